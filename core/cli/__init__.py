@@ -1,0 +1,20 @@
+"""The `candlewise` command. Each command imports its heavy modules when it runs, to keep `--help` instant."""
+
+import sys
+
+import typer
+
+from ..errors import InputError
+from .console import notice
+from .serve import serve
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.callback(invoke_without_command=True)(serve)
+
+
+def main() -> None:
+    try:
+        app(prog_name="candlewise")
+    except InputError as error:
+        notice(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,33 @@
+"""Where Candlewise keeps files, and how it writes them."""
+
+import os
+import uuid
+from pathlib import Path
+
+import platformdirs
+
+from .errors import InputError
+
+PROJECT_FOLDER = Path(__file__).parent.parent
+
+
+def user_folder() -> Path:
+    """The home of the user's models and saved runs. `CANDLEWISE_HOME` moves it."""
+    chosen = os.environ.get("CANDLEWISE_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("candlewise", appauthor=False)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the whole new file or whatever was there before, even on a kill or a full disk."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Could not write {path}: {error.strerror}.") from error

@@ -1,0 +1,24 @@
+"""Messages on a page."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from core.errors import InputError
+
+
+def plain(text: str) -> str:
+    """Streamlit renders Markdown in messages and labels; users' text must stay text."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+@contextmanager
+def shown_as_message() -> Iterator[None]:
+    """Show an InputError and end the page there."""
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(str(error)), icon=":material/error:")
+        st.stop()

@@ -1,0 +1,39 @@
+"""Long work on a page: a progress bar and a way to stop."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from core.progress import Progress
+
+from .messages import plain
+
+
+@contextmanager
+def stoppable(key: str) -> Iterator[Progress]:
+    """Any click makes Streamlit end the running script at its next progress update, Stop included.
+
+    After Stop, the page ends here until the user resumes. Work that is cached by then is not redone.
+    """
+    stopped = f"{key}_stopped"
+    if st.session_state.get(stopped):
+        st.info("Stopped. What was finished is kept.", icon=":material/pause:")
+        st.button("Resume", key=f"{key}_resume", on_click=st.session_state.pop, args=(stopped, None))
+        st.stop()
+
+    slot = st.empty()
+    bar = None
+
+    def show(done: float, step: str) -> None:
+        nonlocal bar
+        if bar is None:
+            row = slot.container(horizontal=True, vertical_alignment="bottom")
+            bar = row.progress(0.0)
+            row.button("Stop", key=f"{key}_stop", on_click=st.session_state.update, args=({stopped: True},))
+        bar.progress(min(max(done, 0.0), 1.0), plain(step))
+
+    try:
+        yield show
+    finally:
+        slot.empty()
