@@ -1,0 +1,30 @@
+"""Series to try the product on."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..files import PROJECT_FOLDER
+from .options import ReadOptions
+from .reading import read_content
+from .series import PriceSeries
+
+DEMOS = {
+    "sp500": "S&P 500, daily",
+    "nasdaq": "NASDAQ Composite, daily",
+    "intraday": "Made-up stock, 5-minute",
+}
+
+
+def demo_path(key: str) -> Path:
+    if key == "intraday":
+        return PROJECT_FOLDER / "data" / "made_up_5min.csv"
+    # Importing arch takes over a second, and only its files are needed.
+    arch = find_spec("arch")
+    assert arch and arch.origin, "arch is a dependency"
+    return Path(arch.origin).parent / "data" / key / f"{key}.csv.gz"
+
+
+def load_demo(key: str) -> PriceSeries:
+    """`key` is one of `DEMOS`."""
+    path = demo_path(key)
+    return PriceSeries(DEMOS[key], read_content(path.read_bytes(), path.name, ReadOptions()).series.bars)
