@@ -1,0 +1,1 @@
+"""Direction signals from an ensemble, and a backtest that questions its own result."""

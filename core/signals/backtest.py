@@ -1,0 +1,147 @@
+"""Trading a signal with an account."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from . import performance
+from .candles import candles
+from .settings import TradingRules
+from .signal import Signal
+from .trades import compounded, find_trades, net_returns, wanted_sides
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Returns and drawdowns are fractions, and a drawdown is positive. None means that it is undefined."""
+
+    total_return: float
+    simple_return: float
+    buy_and_hold: float
+    sharpe: float | None
+    max_drawdown: float
+    recovery_gain: float | None
+    trades: int
+    win_rate: float | None
+    profit_factor: float | None
+    time_in_market: float
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """`curves` has `equity`, `simple`, `buy_and_hold` and `drawdown` at each close from the first signal."""
+
+    name: str
+    rules: TradingRules
+    summary: Summary
+    curves: pd.DataFrame
+    trades: pd.DataFrame
+    warnings: tuple[str, ...]
+
+
+def backtest(bars: pd.DataFrame, signal: Signal, rules: TradingRules) -> Backtest:
+    period = _period(bars, signal)
+    if signal.long_only:
+        if rules.sides == "short":
+            raise InputError("A take-profit label is about long positions, so it gives no short signals.")
+        rules = replace(rules, sides="long")
+    prices, times = candles(period), period.index
+    sides = wanted_sides(signal.chance.reindex(times).to_numpy(float), rules)
+    trades = find_trades(prices, sides, signal.hold, rules)
+
+    growth = (trades["exit"] / trades["entry"]).to_numpy()
+    trades["net_return"] = net_returns(trades["side"].to_numpy(), growth, rules.fee, rules.slippage)
+    balance = rules.capital * compounded(rules.exposure * trades["net_return"].to_numpy())
+    trades = trades.assign(
+        entry_time=times[trades["first"]],
+        exit_time=times[trades["last"]],
+        profit=np.diff(balance),
+        equity=balance[1:],
+    )[balance[:-1] > 0]
+
+    curves = _curves(trades, prices, rules).set_index(times)
+    warnings = signal.warnings
+    if unmatched := (~signal.chance.dropna().index.isin(times)).sum():
+        warnings += (f"{unmatched:,} signals stand at times with no bar and were left out.",)
+    if balance[-1] == 0:
+        warnings += (f"The account was wiped out on {trades['exit_time'].iloc[-1]}, and trading ended.",)
+    return Backtest(signal.name, rules, _summary(trades, curves, rules), curves, trades, warnings)
+
+
+def trade_list(result: Backtest) -> pd.DataFrame:
+    """The trades as a user reads them. Prices are before slippage."""
+    trades = result.trades
+    named = trades.assign(
+        side=trades["side"].map({1: "Long", -1: "Short"}), bars=trades["end"] - trades["first"]
+    )
+    return named[
+        [
+            "entry_time",
+            "side",
+            "entry",
+            "exit_time",
+            "exit",
+            "reason",
+            "bars",
+            "net_return",
+            "profit",
+            "equity",
+        ]
+    ]
+
+
+def _period(bars: pd.DataFrame, signal: Signal) -> pd.DataFrame:
+    """From the first signal to the bar at which a position from the last one would close."""
+    signalled = np.flatnonzero(bars.index.isin(signal.chance.dropna().index))
+    if len(signalled) == 0 or signalled[0] == len(bars) - 1:
+        raise InputError(
+            f"No signal in {signal.name} stands on a bar that has another after it. "
+            f"The bars run from {bars.index[0]} to {bars.index[-1]}, and the times must match exactly."
+        )
+    return bars.iloc[signalled[0] : signalled[-1] + signal.hold + 2]
+
+
+def _curves(trades: pd.DataFrame, prices: np.ndarray, rules: TradingRules) -> pd.DataFrame:
+    closes = prices[3]
+    bars = np.arange(len(closes))
+    gains = rules.exposure * trades["net_return"].to_numpy()
+    closed = np.searchsorted(trades["last"], bars, side="right")
+
+    # An open position is valued at the close, having paid its entry's costs but not yet its exit's.
+    is_open = np.searchsorted(trades["first"], bars, side="right") > closed
+    side, entry = (trades[column].to_numpy()[closed[is_open]] for column in ("side", "entry"))
+    unrealised = np.zeros(len(closes))
+    move = closes[is_open] / (entry * (1 + side * rules.slippage)) - 1
+    unrealised[is_open] = rules.exposure * (side * move - rules.fee)
+
+    held = closes / prices[0, 1]
+    held[0] = 1
+    curves = rules.capital * pd.DataFrame(
+        {
+            "equity": compounded(gains)[closed] * np.maximum(1 + unrealised, 0),
+            "simple": 1 + np.concatenate([[0], gains.cumsum()])[closed] + unrealised,
+            "buy_and_hold": held,
+        }
+    )
+    return curves.assign(drawdown=performance.drawdown(curves["equity"]))
+
+
+def _summary(trades: pd.DataFrame, curves: pd.DataFrame, rules: TradingRules) -> Summary:
+    final = curves.iloc[-1] / rules.capital - 1
+    profit = trades["profit"]
+    losses = -profit[profit < 0].sum()
+    deepest = float(curves["drawdown"].max())
+    return Summary(
+        total_return=float(final["equity"]),
+        simple_return=float(final["simple"]),
+        buy_and_hold=float(final["buy_and_hold"]),
+        sharpe=performance.sharpe(performance.daily_returns(curves["equity"])),
+        max_drawdown=deepest,
+        recovery_gain=performance.recovery_gain(deepest),
+        trades=len(trades),
+        win_rate=float((trades["net_return"] > 0).mean()) if len(trades) else None,
+        profit_factor=float(profit[profit > 0].sum() / losses) if losses else None,
+        time_in_market=float((trades["end"] - trades["first"]).sum() / (len(curves) - 1)),
+    )

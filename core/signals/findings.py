@@ -1,0 +1,91 @@
+"""A backtest and its reality check in words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .backtest import Backtest
+from .intervals import LEVEL
+from .performance import MIN_DAYS
+from .reality import SHUFFLES, SUSPECT_SHARPE, RealityCheck
+
+MIN_TRADES = 30
+
+
+class Finding(NamedTuple):
+    check: str
+    passed: bool
+    text: str
+
+
+def percent(fraction: float) -> str:
+    """A return, of any size."""
+    return f"{fraction:+,.1%}" if abs(fraction) < 1e6 else f"{100 * fraction:+.1e}%"
+
+
+def findings(result: Backtest, check: RealityCheck) -> list[Finding]:
+    return list(_findings(result, check)) if result.summary.trades else []
+
+
+def holds_up(result: Backtest, check: RealityCheck) -> bool:
+    return result.summary.total_return > 0 and all(each.passed for each in findings(result, check))
+
+
+def backtest_verdict(result: Backtest, check: RealityCheck) -> str:
+    summary = result.summary
+    if not summary.trades:
+        return "No trades: no signal on the chosen sides reached the confidence threshold."
+    outcome = (
+        f"{percent(summary.total_return)} after costs over {summary.trades:,} trades, "
+        f"against {percent(summary.buy_and_hold)} for buying and holding."
+    )
+    if summary.total_return <= 0:
+        return f"It loses money: {outcome}"
+    if holds_up(result, check):
+        return f"A profit that passes every check here: {outcome}"
+    failed = [
+        each.check.lower().replace("sharpe", "Sharpe") for each in findings(result, check) if not each.passed
+    ]
+    return f"A profit not to be trusted yet: {outcome} It fails on {', '.join(failed)}."
+
+
+def _findings(result: Backtest, check: RealityCheck) -> Iterator[Finding]:
+    summary, cost = result.summary, result.rules.cost
+    if check.suspect:
+        yield Finding(
+            "Suspect Sharpe",
+            False,
+            f"A Sharpe of {summary.sharpe:.1f} is suspect. Real strategies seldom hold {SUSPECT_SHARPE} or "
+            "more: look for stale prices, look-ahead or costs that are too low.",
+        )
+    if summary.trades < MIN_TRADES:
+        yield Finding("Number of trades", False, f"Under {MIN_TRADES} trades are too few to judge by.")
+
+    if check.break_even_cost is None:
+        yield Finding("Costs", False, "It loses even when trading is free, so there is no break-even cost.")
+    else:
+        text = f"It breaks even at {check.break_even_cost:.3%} a fill, and you assume {cost:.3%}."
+        yield Finding(
+            "Costs", 0 < cost < check.break_even_cost, text + ("" if cost else " No market is free.")
+        )
+
+    as_good = round(check.shuffle_p_value * (SHUFFLES + 1)) - 1
+    yield Finding(
+        "Shuffled signals",
+        check.shuffle_p_value <= LEVEL,
+        f"{as_good} of {SHUFFLES} shuffles of the same trades did as well (p = {check.shuffle_p_value:.3f}).",
+    )
+    gaining, folds = int((check.folds["total_return"] > 0).sum()), len(check.folds)
+    yield Finding("Folds", gaining > folds / 2, f"{gaining} of {folds} folds made money.")
+
+    if check.deflated_sharpe is None or check.deflated_confidence is None:
+        yield Finding(
+            "Deflated Sharpe", False, f"A Sharpe needs equity that moves over {MIN_DAYS} days or more."
+        )
+    else:
+        tried = "1 variant" if check.variants == 1 else f"{check.variants:,} variants"
+        yield Finding(
+            "Deflated Sharpe",
+            check.deflated_confidence >= 1 - LEVEL,
+            f"With {tried} tried, a Sharpe of {summary.sharpe:.2f} deflates to {check.deflated_sharpe:.2f}. "
+            f"The confidence that it beats luck is {check.deflated_confidence:.0%}.",
+        )

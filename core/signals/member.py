@@ -1,0 +1,76 @@
+"""What every member is given for one fold, and what it hands back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .folds import Fold
+from .settings import SignalSettings
+
+SMOTE_NEIGHBOURS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """`labels` end with the fold's validation rows, so a member cannot read a test label."""
+
+    features: np.ndarray
+    labels: np.ndarray
+    fold: Fold
+    asked_rows: np.ndarray
+    settings: SignalSettings
+    earlier_state: Any = None
+
+    @property
+    def seed(self) -> int:
+        return int(np.random.default_rng([self.settings.seed, self.fold.number]).integers(2**31))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`curve` has `step`, and the `training` and `validation` log loss. `state` goes to the next fold."""
+
+    chances: np.ndarray
+    curve: pd.DataFrame
+    kept_step: int
+    importance: np.ndarray
+    state: Any = None
+
+
+def balanced(
+    examples: np.ndarray, labels: np.ndarray, task: Task
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Training examples, labels and weights, after SMOTE and class weights if they are on."""
+    if task.settings.smote:
+        examples, labels = _oversampled(examples, labels, task)
+    weights = np.ones(len(labels))
+    if task.settings.class_weights:
+        weights = len(labels) / (2 * np.bincount(labels)[labels])
+    return examples, labels, weights.astype(np.float32)
+
+
+def centre_and_scale(training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    spread = training.std(axis=0, dtype=float)
+    scale = np.where(spread > 1e-9, spread, 1)
+    return training.mean(axis=0, dtype=float).astype(np.float32), scale.astype(np.float32)
+
+
+def _oversampled(examples: np.ndarray, labels: np.ndarray, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    from imblearn.over_sampling import SMOTE
+
+    rarer = np.bincount(labels, minlength=2).min()
+    if rarer <= SMOTE_NEIGHBOURS:
+        raise InputError(
+            f"SMOTE needs {SMOTE_NEIGHBOURS + 1} training bars of the rarer class, and fold "
+            f"{task.fold.number} has {rarer}. Turn SMOTE off or load a longer file."
+        )
+    # Unscaled, the features with the largest units would choose the neighbours alone.
+    flat = examples.reshape(len(examples), -1)
+    centre, scale = centre_and_scale(flat)
+    smote = SMOTE(k_neighbors=SMOTE_NEIGHBOURS, random_state=task.seed)
+    resampled, labels = smote.fit_resample((flat - centre) / scale, labels)
+    invented = (resampled[len(flat) :] * scale + centre).reshape(-1, *examples.shape[1:])
+    return np.concatenate([examples, invented]), labels

@@ -1,0 +1,171 @@
+"""How well the members and their blend called the bars they had not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .ensemble import Ensemble
+from .intervals import LEVEL, edge_p_value, estimate
+from .labels import CLASSES
+from .settings import NAMES
+
+MAX_GAP = 0.05
+MIN_IMBALANCE = 1.5
+MANY_UNDECIDED = 0.05
+FEW_OUTCOMES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """`table` has a row for the blend and for each member. The majority is that of the test bars themselves."""
+
+    table: pd.DataFrame
+    by_fold: pd.DataFrame
+    bars: int
+    majority_class: str
+    majority_accuracy: float
+    majority_brier: float
+    imbalance_ratio: float
+    warnings: tuple[str, ...]
+
+    @property
+    def blend(self) -> dict[str, float]:
+        return {str(name): float(value) for name, value in self.table.loc["blend"].items()}
+
+    @property
+    def edge(self) -> bool:
+        return self.blend["p_value"] < LEVEL
+
+    @property
+    def verdict(self) -> str:
+        blend = self.blend
+        found = (
+            f"the blend called {blend['accuracy']:.1%} of {self.bars:,} unseen bars (95% interval "
+            f"{blend['low']:.1%} to {blend['high']:.1%}), against {self.majority_accuracy:.1%} for always "
+            f"saying “{self.majority_class}”."
+        )
+        if self.edge:
+            return f"An edge before costs: {found} The lead is unlikely to be luck ({_p(blend['p_value'])})."
+        if blend["accuracy"] > self.majority_accuracy:
+            return f"No edge: {found} The lead could be luck ({_p(blend['p_value'])})."
+        return f"No edge: {found}"
+
+    @property
+    def imbalance(self) -> str:
+        ratio = f"The training classes stand at {self.imbalance_ratio:.2f} to 1"
+        if self.imbalance_ratio < MIN_IMBALANCE:
+            return f"{ratio}. Under {MIN_IMBALANCE}, that is too even to need any resampling."
+        return f"{ratio}. Resampling or class weights may find more of the rarer class, but skew the chances."
+
+
+def score(ensemble: Ensemble) -> Scores:
+    scored, horizon = ensemble.scored, ensemble.settings.horizon
+    training, validation = ensemble.part("training"), ensemble.part("validation")
+    labels = scored["label"].to_numpy()
+    rows = {}
+    for caller in ensemble.callers:
+        right = hits(scored, caller)
+        accuracy = estimate(right, horizon)
+        rows[caller] = {
+            "accuracy": accuracy.mean,
+            "low": max(accuracy.low, 0),
+            "high": min(accuracy.high, 1),
+            "p_value": edge_p_value(calls(scored, caller), labels, scored["decided"].to_numpy(), horizon),
+            "recall_0": right[labels == 0].mean(),
+            "recall_1": right[labels == 1].mean(),
+            "brier": squared_errors(scored, caller).mean(),
+            "training_accuracy": hits(training, caller).mean(),
+            "validation_accuracy": hits(validation, caller).mean(),
+        }
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("caller")
+    table["gap"] = table["training_accuracy"] - table["validation_accuracy"]
+
+    share = float(labels.mean())
+    training_share = float(ensemble.folds["training_share"].iloc[-1])
+    return Scores(
+        table,
+        _by_fold(ensemble),
+        len(scored),
+        CLASSES[ensemble.settings.label][share > 0.5],
+        max(share, 1 - share),
+        share * (1 - share),
+        max(training_share, 1 - training_share) / min(training_share, 1 - training_share),
+        ensemble.warnings + _warnings(ensemble, table),
+    )
+
+
+def calls(predictions: pd.DataFrame, caller: str) -> np.ndarray:
+    """The threshold is fixed at one half, so no data chooses it."""
+    return predictions[caller].to_numpy() > 0.5
+
+
+def hits(predictions: pd.DataFrame, caller: str) -> np.ndarray:
+    return (calls(predictions, caller) == predictions["label"].to_numpy()).astype(float)
+
+
+def squared_errors(predictions: pd.DataFrame, caller: str) -> np.ndarray:
+    return ((predictions[caller] - predictions["label"]) ** 2).to_numpy()
+
+
+def reliability(ensemble: Ensemble, caller: str) -> pd.DataFrame:
+    """The `stated` chance and the `observed` share of class 1, in up to ten groups of equal size."""
+    scored = ensemble.scored
+    groups = int(np.clip(len(scored) // 50, 2, 10))
+    group = np.ceil(scored[caller].rank(method="max", pct=True) * groups)
+    return scored.groupby(group.to_numpy()).agg(
+        stated=(caller, "mean"), observed=("label", "mean"), bars=("label", "size")
+    )
+
+
+@dataclass(frozen=True)
+class LatestSignal:
+    """`chances` are of class 1, from the last fold's models."""
+
+    time: pd.Timestamp
+    call: str
+    chances: dict[str, float]
+    trained_until: pd.Timestamp
+
+
+def latest_signal(ensemble: Ensemble) -> LatestSignal:
+    last = ensemble.part("test").tail(1)
+    return LatestSignal(
+        last.index[0],
+        CLASSES[ensemble.settings.label][int(calls(last, "blend")[0])],
+        {caller: float(last[caller].iloc[0]) for caller in ensemble.callers},
+        ensemble.folds["trained_until"].iloc[-1],
+    )
+
+
+def _by_fold(ensemble: Ensemble) -> pd.DataFrame:
+    scored = ensemble.scored
+    outcomes = pd.DataFrame({"majority": scored["label"], **{n: hits(scored, n) for n in ensemble.callers}})
+    means = outcomes.groupby(scored["fold"].to_numpy()).mean().rename_axis("fold")
+    means["majority"] = np.maximum(means["majority"], 1 - means["majority"])
+    return ensemble.folds[["start", "end", "training_bars"]].join(means)
+
+
+def _warnings(ensemble: Ensemble, table: pd.DataFrame) -> tuple[str, ...]:
+    found = []
+    gaps = [f"{NAMES[str(name)]} {100 * gap:.1f}" for name, gap in table["gap"].items() if gap > MAX_GAP]
+    if gaps:
+        found.append(
+            f"Training accuracy is more than {100 * MAX_GAP:.0f} points above validation ({', '.join(gaps)}), "
+            "which is a sign of overfitting."
+        )
+    undecided = 1 - ensemble.scored["decided"].mean()
+    if undecided > MANY_UNDECIDED:
+        event = "touched neither barrier" if ensemble.settings.label == "barrier" else "ended unchanged"
+        found.append(
+            f"{undecided:.0%} of the test bars {event} and count as “{CLASSES[ensemble.settings.label][0]}”. "
+            "Spotting quiet spells raises accuracy, so an edge must hold on the other bars too."
+        )
+    outcomes = len(ensemble.scored) // ensemble.settings.horizon
+    if outcomes < FEW_OUTCOMES:
+        found.append(f"Only {outcomes} test outcomes do not overlap, so only a very large edge could show.")
+    return tuple(found)
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
