@@ -1,0 +1,1 @@
+"""The Kronos networks, their checkpoints, and sampling from them."""

@@ -1,0 +1,47 @@
+"""From a model's name or folder to a model that can sample."""
+
+from pathlib import Path
+
+from ..errors import InputError
+from ..progress import Progress, silent
+from . import catalogue
+from .checkpoints import read_predictor, read_tokenizer
+from .devices import pick_device
+from .model import Kronos
+
+
+def load_kronos(
+    model: str | Path = catalogue.BUNDLED, device: str = "auto", progress: Progress = silent
+) -> Kronos:
+    """`model` is "bundled", "mini", "small", "base", a folder, or the name of a model of the user's own.
+
+    The official sizes download on first use, reporting to `progress`, and work offline afterwards.
+    """
+    chosen_device = pick_device(device)
+    if isinstance(model, str) and (official := catalogue.OFFICIAL.get(model)):
+        from .download import fetch
+
+        tokenizer_folder, predictor_folder = fetch(model, progress)
+        tokenizer, predictor = read_tokenizer(tokenizer_folder), read_predictor(predictor_folder)
+        facts = catalogue.ModelFacts(official.max_context, catalogue.OFFICIAL_TRAINED_UNTIL)
+        return Kronos(model, tokenizer, predictor, facts, chosen_device)
+
+    folder = _find_folder(model)
+    tokenizer, predictor = read_tokenizer(folder / "tokenizer"), read_predictor(folder / "predictor")
+    # The name "bundled" carries a description, so a folder of that name goes by its path.
+    name = str(folder) if folder.name == catalogue.BUNDLED else folder.name
+    name = catalogue.BUNDLED if model == catalogue.BUNDLED else name
+    return Kronos(name, tokenizer, predictor, catalogue.read_facts(folder, predictor.config), chosen_device)
+
+
+def _find_folder(model: str | Path) -> Path:
+    if model == catalogue.BUNDLED:
+        return catalogue.BUNDLED_FOLDER
+    for folder in Path(model).expanduser(), catalogue.models_folder() / model:
+        if folder.is_dir():
+            return folder.resolve()
+    names = ", ".join([catalogue.BUNDLED, *catalogue.OFFICIAL, *(own.name for own in catalogue.own_models())])
+    raise InputError(
+        f"There is no model or folder named {model}. Choose one of {names}, "
+        "or give a folder that holds predictor/ and tokenizer/."
+    )

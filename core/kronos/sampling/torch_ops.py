@@ -1,0 +1,107 @@
+"""The sampler's operations in stock torch, for GPUs."""
+
+from contextlib import AbstractContextManager
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..layers import NORM_EPSILON, rotate
+from .ops import Affine, Drawing, Linear
+
+
+class TorchHistory:
+    def __init__(self, rows: Tensor, width: int, heads: int, turns: Tensor | None) -> None:
+        self.width, self.heads, self.turns, self.length = width, heads, turns, rows.shape[1]
+        self.keys, self.values = (part[:, :, 0] for part in self.keys_and_values(rows[:, :, None], 0))
+
+    def split(self, rows: Tensor, at: int | None) -> Tensor:
+        """(windows, bars, samples, width) to (windows, heads, samples, bars, head width), turned from `at`."""
+        x = rows.unflatten(-1, (self.heads, -1)).transpose(1, 3)
+        if self.turns is None or at is None:
+            return x
+        return rotate(x, *self.turns[:, at : at + rows.shape[1]].T.chunk(2, -1))
+
+    def keys_and_values(self, rows: Tensor, at: int) -> tuple[Tensor, Tensor]:
+        keys, values = rows[..., -2 * self.width :].chunk(2, -1)
+        return self.split(keys, at), self.split(values, None)
+
+    def attend(self, rows: Tensor) -> Tensor:
+        queries = self.split(rows[:, :, None, : self.width], 0)[:, :, 0]
+        found = F.scaled_dot_product_attention(queries, self.keys, self.values, is_causal=True, scale=1)
+        return found.transpose(1, 2).flatten(2)
+
+
+class TorchPaths:
+    def __init__(self, history: TorchHistory, samples: int, bars: int) -> None:
+        windows, heads, _, head_width = history.keys.shape
+        self.history, self.length = history, 0
+        self.keys, self.values = history.keys.new_empty(2, windows, heads, samples, bars, head_width)
+
+    def add(self, rows: Tensor) -> None:
+        new = slice(self.length, self.length + rows.shape[1])
+        keys, values = self.history.keys_and_values(rows, self.history.length + new.start)
+        self.keys[..., new, :], self.values[..., new, :], self.length = keys, values, new.stop
+
+    def attend(self, rows: Tensor) -> Tensor:
+        history, (bars, samples) = self.history, rows.shape[1:3]
+        first = self.length - bars
+        queries = history.split(rows[..., : history.width], history.length + first)
+        shared = (queries.flatten(2, 3) @ history.keys.mT).unflatten(2, (samples, bars))
+        own = queries @ self.keys[..., : self.length, :].mT
+        own = own + own.new_full((bars, self.length), -torch.inf).triu(first + 1)
+        shared, own = torch.cat([shared, own], -1).softmax(-1).split([history.length, self.length], -1)
+        found = (shared.flatten(2, 3) @ history.values).unflatten(2, (samples, bars))
+        return (found + own @ self.values[..., : self.length, :]).transpose(1, 3).flatten(3)
+
+
+class TorchOps:
+    batch_rows = 2048
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+
+    def running(self) -> AbstractContextManager[object]:
+        return torch.inference_mode()
+
+    def array(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def numpy(self, values: Tensor) -> np.ndarray:
+        return values.cpu().numpy()
+
+    def linear(self, affine: Affine) -> Linear:
+        weight, bias, gate = (
+            None if part is None else part.detach().to(self.device)
+            for part in (affine.weight, affine.bias, affine.gate)
+        )
+        assert weight is not None
+        normed = affine.normed
+
+        def apply(x: Tensor, plus: Tensor | None = None) -> Tensor:
+            x = F.rms_norm(x, x.shape[-1:], eps=NORM_EPSILON) if normed else x
+            y = F.linear(x, weight, bias)
+            y = y if gate is None else y * F.silu(F.linear(x, gate))
+            return y if plus is None else y + plus
+
+        return apply
+
+    def remember(self, rows: Tensor, width: int, heads: int, turns: Tensor | None) -> TorchHistory:
+        return TorchHistory(rows, width, heads, turns)
+
+    def branch(self, histories: list[TorchHistory], samples: int, bars: int) -> list:
+        return [TorchPaths(history, samples, bars) for history in histories]
+
+    def draw(self, logits: Tensor, luck: Tensor, how: Drawing) -> Tensor:
+        if how.top_k == 1:
+            return logits.argmax(-1)
+        chance = (logits / how.temperature).softmax(-1)
+        if how.top_k or how.top_p < 1:
+            ranked = chance.sort(descending=True).values
+            within = (ranked.cumsum(-1) <= how.top_p).sum(-1, keepdim=True)
+            last = torch.full_like(within, how.top_k - 1) if how.top_k else within
+            chance = chance * (chance >= ranked.gather(-1, last.clamp(max=ranked.shape[-1] - 1)))
+        running = chance.cumsum(-1)
+        target = luck.reshape(*logits.shape[:-1], 1) * running[..., -1:]
+        return ((running >= target) & (chance > 0)).int().argmax(-1)
