@@ -94,7 +94,7 @@ def _indicators(prices: np.ndarray) -> Iterator[Feature]:
 
 def _clock(times: pd.DatetimeIndex) -> Iterator[Feature]:
     time_of_day = 2 * np.pi * (times.hour * 60 + times.minute).to_numpy() / (24 * 60)
-    weekday = 2 * np.pi * times.dayofweek.to_numpy() / 7
+    weekday = 2 * np.pi * times.day_of_week.to_numpy() / 7
     yield Feature("Time of day (sine)", np.sin(time_of_day), True)
     yield Feature("Time of day (cosine)", np.cos(time_of_day), True)
     yield Feature("Weekday (sine)", np.sin(weekday))
@@ -107,16 +107,16 @@ def _volume_ratios(volume: pd.Series) -> Iterator[Feature]:
 
 
 def _microstructure(prices: np.ndarray, volume: pd.Series | None) -> Iterator[Feature]:
-    _, high, low, close = (pd.Series(row) for row in prices)
+    _, high, low, close = prices
     # Bars do not say who bought. A close near the high is taken as a sign that buyers led.
-    imbalance = ((2 * close - high - low) / (high - low)).fillna(0)
+    imbalance = pd.Series((2 * close - high - low) / (high - low), dtype=float).fillna(0)
     if volume is not None:
         relative_volume = _relative(volume, 20).fillna(1)
         imbalance *= relative_volume
         yield Feature("Volume acceleration", relative_volume.diff().diff(), True)
     yield Feature("Order imbalance (estimate)", imbalance, True)
     yield Feature("10-bar order imbalance (estimate)", imbalance.rolling(10).mean())
-    moves = pd.Series(np.log(prices[3])).diff()
+    moves = pd.Series(np.log(close)).diff()
     yield Feature("Price acceleration", moves.diff(), True)
     efficiency = moves.rolling(10).sum().abs() / moves.abs().rolling(10).sum()
     yield Feature("Price efficiency", efficiency.clip(0, 1), True)

@@ -33,7 +33,7 @@ def _first_touch(prices: np.ndarray, known: int, settings: SignalSettings) -> np
     target = (close * (1 + (settings.profit_barrier or typical)))[:known]
     stop = (close * (1 - (settings.stop_barrier or typical)))[:known]
     outcome = np.zeros(known)
-    # Working backwards lets an earlier touch overwrite a later one. Within a bar the stop goes last, and wins.
+    # Working backwards lets an earlier touch overwrite a later one. Within a bar the stop wins.
     for step in range(settings.horizon, 0, -1):
         outcome[high[step : step + known] >= target] = 1
         outcome[low[step : step + known] <= stop] = -1

@@ -26,14 +26,14 @@ def daily_returns(equity: pd.Series) -> pd.Series:
 
 
 def sharpe(daily: pd.Series) -> float | None:
-    """Annualised by the dates a year that the series has, with no risk-free rate. None if they are too few."""
+    """Annualised by the dates a year that the series has, with no risk-free rate. None if too few."""
     if len(daily) < MIN_DAYS:
         return None
     return _daily_sharpe(daily) * _annualiser(daily)
 
 
 def deflated_sharpe(daily: pd.Series, variants: int) -> tuple[float, float] | tuple[None, None]:
-    """The Sharpe less the best that so many worthless variants would show, and the confidence that it is more.
+    """The Sharpe less the best that so many worthless variants would show, and the confidence in the rest.
 
     This is Bailey and López de Prado's deflated Sharpe ratio, with the variants taken as independent.
     """

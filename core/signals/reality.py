@@ -59,6 +59,7 @@ def reality_check(
     shuffled = _shuffled_returns(bars, result, seed)
     as_good = (shuffled >= summary.total_return - 1e-9).sum()
     daily = performance.daily_returns(result.curves["equity"])
+    deflated, confidence = performance.deflated_sharpe(daily, variants)
     return RealityCheck(
         pd.DataFrame({"cost": levels, "total_return": [return_at(cost) for cost in levels]}),
         break_even,
@@ -67,7 +68,8 @@ def reality_check(
         _by_fold(result, signal),
         _splits(bars, signal, result),
         variants,
-        *performance.deflated_sharpe(daily, variants),
+        deflated,
+        confidence,
         suspect=(summary.sharpe or 0) >= SUSPECT_SHARPE,
     )
 

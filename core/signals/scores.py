@@ -18,7 +18,7 @@ FEW_OUTCOMES = 100
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """`table` has a row for the blend and for each member. The majority is that of the test bars themselves."""
+    """`table` has a row for the blend and for each member. The majority is the test bars' own."""
 
     table: pd.DataFrame
     by_fold: pd.DataFrame
@@ -31,7 +31,7 @@ class Scores:
 
     @property
     def blend(self) -> dict[str, float]:
-        return {str(name): float(value) for name, value in self.table.loc["blend"].items()}
+        return {name: float(self.table[name]["blend"]) for name in self.table.columns}
 
     @property
     def edge(self) -> bool:
@@ -112,8 +112,8 @@ def reliability(ensemble: Ensemble, caller: str) -> pd.DataFrame:
     """The `stated` chance and the `observed` share of class 1, in up to ten groups of equal size."""
     scored = ensemble.scored
     groups = int(np.clip(len(scored) // 50, 2, 10))
-    group = np.ceil(scored[caller].rank(method="max", pct=True) * groups)
-    return scored.groupby(group.to_numpy()).agg(
+    group = np.ceil(scored[caller].rank(method="max", pct=True).to_numpy() * groups)
+    return scored.groupby(group).agg(
         stated=(caller, "mean"), observed=("label", "mean"), bars=("label", "size")
     )
 
@@ -151,8 +151,8 @@ def _warnings(ensemble: Ensemble, table: pd.DataFrame) -> tuple[str, ...]:
     gaps = [f"{NAMES[str(name)]} {100 * gap:.1f}" for name, gap in table["gap"].items() if gap > MAX_GAP]
     if gaps:
         found.append(
-            f"Training accuracy is more than {100 * MAX_GAP:.0f} points above validation ({', '.join(gaps)}), "
-            "which is a sign of overfitting."
+            f"Training accuracy is more than {100 * MAX_GAP:.0f} points above validation "
+            f"({', '.join(gaps)}), which is a sign of overfitting."
         )
     undecided = 1 - ensemble.scored["decided"].mean()
     if undecided > MANY_UNDECIDED:

@@ -1,0 +1,202 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.signals import momentum
+from core.bars.series import PRICES, PriceSeries
+from core.errors import InputError
+from core.signals.ablation import ablate, usual_changes
+from core.signals.ensemble import train_ensemble
+from core.signals.network import DirectionNetwork
+from core.signals.scores import latest_signal, reliability, score
+from core.signals.settings import SignalSettings
+from core.signals.signal import kronos_signal
+from core.signals.store import new_store
+from tests.made_up import random_walk
+
+TREES = SignalSettings(("xgboost", "lightgbm"), folds=2)
+LSTM = SignalSettings(("lstm",), folds=2, lstm_steps=1)
+
+
+def train(bars, chosen=TREES, **options):
+    return train_ensemble(PriceSeries("Test", bars), chosen, **options)
+
+
+def assert_causal(count, cut, chosen, **options):
+    bars = random_walk(count, 1)
+    other = pd.concat([bars[:cut], random_walk(count, 2, volatility=0.03)[cut:]])
+    first, second = (
+        train(each, chosen, **options).part("test")[["blend", *chosen.members]] for each in (bars, other)
+    )
+    earlier = first.index < bars.index[cut]
+    assert earlier.any()
+    pd.testing.assert_frame_equal(first[earlier], second[earlier], check_exact=True)
+    assert not first[~earlier].equals(second[~earlier])
+
+
+class Follower:
+    """A stand-in for Kronos that expects the last move to repeat."""
+
+    name = label = digest = "follower"
+    trained_until = pd.Timestamp("2030-01-01")
+
+    def sample_many(self, histories, futures, samples, seed):
+        assert all(past.index[-1] < future[0] for past, future in zip(histories, futures, strict=True))
+        closes = np.array([past["close"].iloc[-1] ** 2 / past["close"].iloc[-2] for past in histories])
+        return np.broadcast_to(closes[:, None, None, None], (len(histories), samples, len(futures[0]), 6))
+
+
+@settings(max_examples=8)
+@given(
+    # Just after a fold's start, a missing purge would show.
+    cut=st.sampled_from([333, 467]) | st.integers(333, 590),
+    horizon=st.sampled_from([1, 12]),
+    label=st.sampled_from(["direction", "barrier"]),
+    smote=st.booleans(),
+)
+def test_later_bars_change_no_earlier_signal(cut, horizon, label, smote):
+    assert_causal(
+        600, cut, replace(TREES, horizon=horizon, label=label, smote=smote, class_weights=not smote)
+    )
+
+
+def test_later_bars_change_no_earlier_lstm_signal():
+    assert_causal(290, 234, replace(LSTM, horizon=3, smote=True))
+
+
+def test_later_bars_change_no_earlier_signal_with_kronos_features():
+    assert_causal(400, 233, replace(TREES, kronos_features=True), model=Follower())
+
+
+def test_the_trees_find_a_planted_rule():
+    ensemble = train(momentum(30_000, 0.3, seed=0), replace(TREES, folds=5))
+    scores = score(ensemble)
+    assert scores.edge
+    assert 0.595 <= scores.blend["accuracy"] <= 0.63
+    assert scores.blend["brier"] < scores.majority_brier
+    assert ensemble.importance["xgboost"].idxmax() == "3-bar return"
+    curve = reliability(ensemble, "blend")
+    assert curve["bars"].sum() == scores.bars
+    assert np.average(curve["observed"], weights=curve["bars"]) == pytest.approx(
+        ensemble.scored["label"].mean()
+    )
+    assert ((curve["stated"] > 0.5) == (curve["observed"] > 0.5)).all()
+    assert (curve["stated"] - curve["observed"]).abs().mean() < 0.03
+
+
+def test_the_lstm_learns_a_strong_rule():
+    scores = score(train(momentum(700, 1.5, seed=3, span=1), replace(LSTM, lstm_steps=16)))
+    assert scores.blend["accuracy"] > scores.majority_accuracy + 0.1
+
+
+@pytest.mark.parametrize("horizon", [1, 6, 24])
+def test_a_random_walk_has_no_edge(horizon):
+    scores = score(train(random_walk(4000, horizon), replace(TREES, horizon=horizon)))
+    assert not scores.edge
+    assert scores.verdict.startswith("No edge")
+    assert scores.majority_accuracy >= 0.5
+
+
+def test_the_latest_bar_has_a_signal_but_no_score():
+    bars = random_walk()
+    ensemble = train(bars, replace(TREES, horizon=5))
+    assert latest_signal(ensemble).time == bars.index[-1]
+    assert ensemble.scored.index[-1] == bars.index[-6]
+
+
+def test_weights_blend_the_members_without_retraining():
+    assert SignalSettings().weights == pytest.approx({"lstm": 0.35, "xgboost": 0.40, "lightgbm": 0.25})
+    test = train(random_walk()).reweighted({"xgboost": 1, "lightgbm": 3}).part("test")
+    np.testing.assert_allclose(test["blend"], test["xgboost"] / 4 + test["lightgbm"] * 3 / 4)
+
+
+def test_two_lstms_at_once_agree_and_leave_the_global_generator_alone():
+    before = torch.get_rng_state()
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: train(random_walk(270), LSTM).predictions, range(2))
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_the_network_has_the_stated_layers():
+    network = DirectionNetwork(21, True, 0.4, torch.Generator())
+    recurrent = [
+        (layer.hidden_size, layer.bidirectional) for layer in (network.wide, network.narrow, network.summary)
+    ]
+    assert recurrent == [(128, True), (64, True), (32, False)]
+    assert (network.attention.num_heads, network.attention.head_dim) == (4, 32)
+    assert network(torch.zeros(3, 90, 21)).shape == (3, 2)
+
+
+def test_a_stopped_run_resumes_at_its_fold():
+    def stop(done, step):
+        if step.startswith("LightGBM, fold 2"):
+            raise KeyboardInterrupt
+
+    store, steps = new_store(), []
+    with pytest.raises(KeyboardInterrupt):
+        train(random_walk(), store=store, progress=stop)
+    resumed = train(random_walk(), store=store, progress=lambda _, step: steps.append(step.split(":")[0]))
+    assert set(steps) == {"LightGBM, fold 2 of 2"}
+    pd.testing.assert_frame_equal(resumed.predictions, train(random_walk()).predictions)
+
+
+def test_labels_of_one_class_are_refused():
+    bars = random_walk()
+    bars[PRICES] = np.linspace([100] * 4, [200] * 4, len(bars))
+    with pytest.raises(InputError, match=r"one class.*Up"):
+        train(bars)
+
+
+def test_overfitting_is_flagged():
+    scores = score(train(momentum(600, 0.3, 0), replace(TREES, regularisation=0)))
+    assert scores.blend["gap"] > 0.05
+    assert any("overfitting" in warning for warning in scores.warnings)
+
+
+def test_smote_and_class_weights_call_the_rarer_class_more_often():
+    rare = replace(TREES, horizon=4, label="barrier", profit_barrier=0.012, stop_barrier=0.004)
+    bars = momentum(3000, 0.3, 0)
+    plain = score(train(bars, rare))
+    assert plain.imbalance_ratio > 1.5
+    for change in {"smote": True}, {"class_weights": True}:
+        assert score(train(bars, replace(rare, **change))).blend["recall_1"] > plain.blend["recall_1"] + 0.05
+
+
+def test_an_ablation_retrains_only_what_a_change_touches():
+    base, steps = replace(LSTM, members=("lstm", "xgboost")), set()
+    series = PriceSeries("Test", random_walk(270))
+    table = ablate(
+        series, base, ["weights", "attention"], progress=lambda _, step: steps.add(step.split(",")[0])
+    )
+    assert steps == {"Base. LSTM", "Base. XGBoost", "Attention off. LSTM"}
+    assert list(table["change"]) == ["Equal weights", "Attention off"]
+    assert table.loc["attention", "brier_difference"] != 0
+
+
+def test_an_ablation_finds_the_change_that_matters():
+    bars = momentum(3000, 0, 0)
+    rises = (bars["close"].shift(-1) > bars["close"]).to_numpy()
+    oracle = SimpleNamespace(name="oracle", digest="oracle", trained_until=None)
+    oracle.sample_many = lambda histories, futures, **_: np.array(
+        [np.full((2, 1, 6), 1e6 * rises[bars.index.get_loc(past.index[-1])]) for past in histories]
+    )
+    names = [*usual_changes(TREES), "kronos"]
+    table = ablate(PriceSeries("Test", bars), TREES, names, oracle)
+    assert list(table["reading"]) == ["No clear difference"] * 5 + ["Better"]
+    assert ((table["low"] <= table["difference"]) & (table["difference"] <= table["high"])).all()
+
+
+def test_kronos_signals_stand_on_the_last_bar_seen_and_warn_of_hindsight():
+    bars = random_walk()
+    signal = kronos_signal(PriceSeries("Test", bars), Follower(), replace(TREES, horizon=4))
+    assert list(signal.chance) == list(bars["close"].diff()[signal.chance.index] > 0)
+    assert len(signal.chance) == 67
+    assert "2030-01-01" in signal.warnings[0]

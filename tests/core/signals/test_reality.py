@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pytest import approx
+
+from benchmarks.signals import momentum
+from core.bars.series import PriceSeries
+from core.signals.backtest import backtest
+from core.signals.findings import backtest_verdict, findings, holds_up
+from core.signals.reality import reality_check
+from core.signals.settings import SignalSettings, TradingRules
+from core.signals.signal import Signal
+from core.signals.study import run_study
+
+RULES = TradingRules()
+
+
+def checked(bars, chance, rules=RULES, **options):
+    signal = Signal("Test", pd.Series(chance, bars.index, float))
+    result = backtest(bars, signal, rules)
+    return result, reality_check(bars, signal, result, **options)
+
+
+def planted():
+    bars = momentum(3000, 0.4, 0)
+    return bars, bars["close"].diff(3) > 0
+
+
+def test_trading_at_the_break_even_cost_returns_nothing():
+    result, check = checked(*planted())
+    cost = check.break_even_cost
+    assert result.summary.total_return > 0 and check.costs["total_return"].is_monotonic_decreasing
+    again, _ = checked(*planted(), replace(RULES, fee=cost * 2 / 3, slippage=cost / 3))
+    assert again.summary.total_return == approx(0, abs=1e-6)
+
+
+def test_a_real_rule_beats_its_shuffles_but_its_sharpe_is_suspect():
+    result, check = checked(*planted())
+    assert check.shuffle_p_value == 1 / 200
+    assert [each.check for each in findings(result, check) if not each.passed] == ["Suspect Sharpe"]
+    assert not holds_up(result, check)
+    assert "not to be trusted" in backtest_verdict(result, check)
+
+
+def test_being_long_in_a_rising_market_does_not_beat_the_shuffles():
+    p_values = []
+    for seed in range(40):
+        bars = momentum(400, 0, seed).mul(np.exp(0.002 * np.arange(400)), axis=0)
+        p_values.append(
+            checked(bars, np.random.default_rng(1000 + seed).random(400) < 0.8)[1].shuffle_p_value
+        )
+    assert 0.35 < np.mean(p_values) < 0.65
+    assert checked(bars, 1, replace(RULES, stop_loss=None))[1].shuffle_p_value == 1
+
+
+def test_a_rule_that_loses_for_free_has_no_break_even():
+    bars, chance = planted()
+    result, check = checked(bars, ~chance)
+    assert check.break_even_cost is None
+    assert backtest_verdict(result, check).startswith("It loses money")
+
+
+def test_folds_compound_to_the_total_and_the_single_split_is_not_retrained():
+    series = PriceSeries("Test", planted()[0])
+    study = run_study(series, SignalSettings(("lightgbm",)), RULES, changes=["class_weights"], variants=3)
+    check, summary = study.reality_check, study.backtest.summary
+    assert (1 + check.folds["total_return"]).prod() - 1 == approx(summary.total_return)
+    assert check.folds["trades"].sum() == summary.trades
+    assert check.variants == 4 and check.deflated_sharpe < summary.sharpe
+    assert list(check.splits["start"]) == list(study.ensemble.folds["start"][[1, 4]])
+    single, walked = study.ensemble.part("single_split")["blend"], study.ensemble.part("test")
+    same = single == walked["blend"][single.index]
+    assert same.groupby(walked["fold"]).all().to_dict() == {4: True, 5: False}
