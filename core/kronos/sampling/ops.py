@@ -76,7 +76,7 @@ class Ops(Protocol):
         """Keep the keys and values of (windows, bars, ...)."""
 
     def branch(self, histories: list[Any], samples: int, bars: int) -> list[Paths]:
-        """Room for `bars` more bars on each of `samples` paths, for each layer."""
+        """Room for `bars` more bars on each of `samples` paths, for each layer. Ends earlier branches."""
 
     def draw(self, logits: Array, luck: Array, how: Drawing) -> Array:
         """A token for each row of logits: the one at which the cumulative chance passes `luck`."""

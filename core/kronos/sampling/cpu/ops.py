@@ -33,6 +33,25 @@ def _aligned_zeros(size: int) -> np.ndarray:
     return buffer[start : start + size]
 
 
+class _Reused:
+    """One buffer, handed out again and again: fresh memory costs a tenth of a forecast in page faults."""
+
+    MOST_KEPT = 2**26
+
+    def __init__(self) -> None:
+        self.kept = _aligned_zeros(0)
+
+    def take(self, size: int) -> np.ndarray:
+        if size > self.MOST_KEPT:
+            return _aligned_zeros(size)
+        if size > self.kept.size:
+            self.kept = _aligned_zeros(min(2 * size, self.MOST_KEPT))
+        return self.kept[:size]
+
+
+_PATH_MEMORY = _Reused()
+
+
 def _whole(count: int, unit: int) -> int:
     return -(-count // unit) * unit
 
@@ -138,8 +157,7 @@ class CpuOps:
     def branch(self, histories: list[CpuHistory], samples: int, bars: int) -> list:
         lanes = min(samples, LANES)
         sizes = [history.windows * 2 * history.width * bars * _whole(samples, lanes) for history in histories]
-        # NumPy asks for huge pages only for large arrays, and they make first use several times cheaper.
-        memories = np.split(_aligned_zeros(sum(sizes)), np.cumsum(sizes, dtype=int))
+        memories = np.split(_PATH_MEMORY.take(sum(sizes)), np.cumsum(sizes, dtype=int))
         return [
             CpuPaths(history, memory, lanes, bars)
             for history, memory in zip(histories, memories, strict=False)

@@ -26,6 +26,24 @@ PANEL = 64 if LANES == 16 else 16
 _CACHE_LINE = 16
 
 
+def _on_its_own(emit: Callable[..., None]) -> Callable[..., None]:
+    """Keep a loop in a small function. Inlined and unrolled, it spills its sums and runs at half speed."""
+
+    def call(builder: ir.IRBuilder, *values: ir.Value) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"candlewise_{emit.__name__}")
+        if function.is_declaration:
+            function.linkage = "internal"
+            function.attributes.add("noinline")
+            function.attributes.add("optsize")
+            body = ir.IRBuilder(function.append_basic_block())
+            emit(body, *function.args)
+            body.ret_void()
+        builder.call(function, values)
+
+    return call
+
+
 def _emit_tile(
     builder: ir.IRBuilder,
     rows: int,
@@ -54,6 +72,7 @@ def _emit_tile(
 
 
 @instruction(types.void, pointer, index, index, pointer, pointer, pointer, index)
+@_on_its_own
 def rows_by_panel(
     builder: ir.IRBuilder,
     x: ir.Value,
@@ -69,8 +88,7 @@ def rows_by_panel(
 
     def prefetch(k: ir.Value) -> None:
         for line in range(lines):
-            within = builder.udiv(builder.mul(pace, whole(line)), whole(lines))
-            at = builder.gep(wanted_next, [builder.add(builder.mul(k, pace), within)])
+            at = builder.gep(builder.gep(wanted_next, [builder.mul(k, pace)]), [whole(line * _CACHE_LINE)])
             call_llvm(builder, "prefetch.p0", ir.VoidType(), at, INT32(0), INT32(2), INT32(1))
 
     def x_at(row: int, k: ir.Value) -> ir.Value:
@@ -82,6 +100,7 @@ def rows_by_panel(
 
 
 @instruction(types.void, pointer, index, pointer, pointer)
+@_on_its_own
 def keys_by_queries(
     builder: ir.IRBuilder, keys: ir.Value, depth: ir.Value, queries: ir.Value, out: ir.Value
 ) -> None:
@@ -94,6 +113,7 @@ def keys_by_queries(
 
 
 @instruction(types.void, pointer, index, index, pointer, pointer)
+@_on_its_own
 def values_by_weights(
     builder: ir.IRBuilder,
     values: ir.Value,
