@@ -1,0 +1,75 @@
+"""What a training run is asked to do."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ... import limits
+from ...errors import InputError, require_between
+
+SCRATCH = "scratch"
+"""In place of a base model's name."""
+DEFAULT_MINUTES = 1.0
+MAX_MINUTES = 7 * 24 * 60
+MAX_STEPS = 10_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    base: str = "bundled"
+    until: datetime | None = None
+    """The last time that may be seen. Without it, every bar is used."""
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    learning_rate: float | None = None
+    train_tokenizer: bool = False
+
+    def __post_init__(self) -> None:
+        if self.minutes is not None and self.steps is not None:
+            raise InputError("Give the budget in minutes or in steps, not both.")
+        if self.minutes is not None:
+            require_between("The number of minutes", self.minutes, 0.001, MAX_MINUTES)
+        if self.steps is not None:
+            require_between("The number of steps", self.steps, 1, MAX_STEPS)
+        if self.learning_rate is not None:
+            require_between("The learning rate", self.learning_rate, 1e-8, 100)
+        require_between("The seed", self.seed, 0, limits.MAX_SEED)
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """The share of the budget that so much work uses."""
+        return steps / self.steps if self.steps else seconds / (60 * (self.minutes or DEFAULT_MINUTES))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How windows are drawn and learned from. Shares are of the training windows."""
+
+    learning_rate: float
+    bars_per_step: int
+    validation_share: float
+    mirrored: float
+    """Turned upside down, so that neither direction is learned as the usual one."""
+    merged: float = 0.0
+    """With two to four bars joined into one."""
+    without_volume: float = 0.0
+    daily_weight: float = 1.0
+    """How much more often daily series are drawn. Above 1, intraday series also serve as daily ones."""
+    drift_penalty: float = 0.0
+    variance_weight: float = 0.5
+    """With `drift_penalty`, the weights of two more losses. Only the grid tokenizer allows them."""
+    fine_share: float = 1.0
+    """Whose fine token is learned. It says little of the close, and costs a third of a step."""
+
+
+FINE_TUNING = Recipe(learning_rate=1e-3, bars_per_step=2048, validation_share=0.15, mirrored=0.5)
+FROM_SCRATCH = Recipe(
+    learning_rate=3e-3,
+    bars_per_step=3072,
+    validation_share=0.05,
+    mirrored=0.2,
+    merged=0.25,
+    without_volume=0.15,
+    daily_weight=3.0,
+    drift_penalty=2.0,
+    fine_share=0.3,
+)

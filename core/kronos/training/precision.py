@@ -1,0 +1,40 @@
+"""Training in bfloat16 where the hardware has it. The weights, and every forecast, stay in float32."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+
+@contextmanager
+def low_precision(device: torch.device) -> Iterator[None]:
+    on_cpu = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    on_gpu = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    if on_cpu or on_gpu:
+        with torch.autocast(device.type, torch.bfloat16), _PlainAttention() if on_cpu else nullcontext():
+            yield
+    else:
+        yield
+
+
+class _PlainAttention(TorchFunctionMode):
+    """torch's fused CPU attention gains nothing from bfloat16. Two plain products are three times as fast."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if func is F.scaled_dot_product_attention and torch.is_autocast_enabled("cpu"):
+            return _causal_attention(*args)
+        return func(*args, **(kwargs or {}))
+
+
+def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    *batch, length, width = queries.shape
+    queries, keys, values = (x.bfloat16().flatten(0, 1) for x in (queries, keys, values))
+    future = queries.new_full((length, length), -torch.inf).triu(1)
+    scores = torch.baddbmm(future, queries, keys.mT, alpha=width**-0.5)
+    return (scores.softmax(-1) @ values).unflatten(0, batch)
