@@ -76,7 +76,7 @@ def learning_curve(ensemble: Ensemble, member: str, fold: int, subtitle: str) ->
 
 def importance(ensemble: Ensemble, caller: str, subtitle: str) -> go.Figure:
     shares = ensemble.blend(ensemble.importance)[caller].nlargest(TOP_FEATURES)
-    figure = new_figure(f"What {NAMES[caller]} leans on most", subtitle, 480)
+    figure = new_figure(f"{NAMES[caller]}: the most used features", subtitle, 480)
     figure.add_bar(
         x=shares,
         y=shares.index,

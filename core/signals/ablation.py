@@ -10,7 +10,9 @@ import pandas as pd
 from ..bars.series import PriceSeries
 from ..progress import Progress, part_of, silent
 from .ensemble import train_ensemble
+from .features import WARM_UP
 from .intervals import LEVEL, estimate
+from .outlook import require_few_origins
 from .scores import hits, squared_errors
 from .settings import MEMBERS, SignalSettings, require_one_of
 from .store import Store, new_store
@@ -58,10 +60,12 @@ def usual_changes(base: SignalSettings) -> list[str]:
     return [name for name in changes_from(base) if name != "kronos" or base.kronos_features]
 
 
-def chosen_changes(base: SignalSettings, names: Sequence[str]) -> dict[str, Change]:
+def chosen_changes(series: PriceSeries, base: SignalSettings, names: Sequence[str]) -> dict[str, Change]:
     possible = changes_from(base)
     for name in names:
         require_one_of("With these members, a change", name, tuple(possible))
+    if "kronos" in names:
+        require_few_origins(len(series.bars) - WARM_UP)
     return {name: possible[name] for name in names}
 
 
@@ -76,7 +80,7 @@ def ablate(
     """A row for each change, with the blend's difference from the base on the same bars."""
     from statsmodels.stats.multitest import multipletests
 
-    changes = chosen_changes(base, names or usual_changes(base))
+    changes = chosen_changes(series, base, names or usual_changes(base))
     store = store or new_store()
     runs = [Change("Base", base), *changes.values()]
     results = []

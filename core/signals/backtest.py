@@ -1,6 +1,6 @@
 """Trading a signal with an account."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -43,13 +43,9 @@ class Backtest:
 
 def backtest(bars: pd.DataFrame, signal: Signal, rules: TradingRules) -> Backtest:
     period = _period(bars, signal)
-    if signal.long_only:
-        if rules.sides == "short":
-            raise InputError("A take-profit label is about long positions, so it gives no short signals.")
-        rules = replace(rules, sides="long")
     prices, times = candles(period), period.index
     sides = wanted_sides(signal.chance.reindex(times).to_numpy(float), rules)
-    trades = find_trades(prices, sides, signal.hold, rules)
+    trades = find_trades(prices, sides.clip(min=0) if signal.long_only else sides, signal.hold, rules)
 
     growth = (trades["exit"] / trades["entry"]).to_numpy()
     trades["net_return"] = net_returns(trades["side"].to_numpy(), growth, rules.fee, rules.slippage)
@@ -63,6 +59,8 @@ def backtest(bars: pd.DataFrame, signal: Signal, rules: TradingRules) -> Backtes
 
     curves = _curves(trades, prices, rules).set_index(times)
     warnings = signal.warnings
+    if signal.long_only and rules.sides != "long":
+        warnings += ("A take-profit label is about long positions, so it gives no short signals.",)
     if unmatched := (~signal.chance.dropna().index.isin(times)).sum():
         warnings += (f"{unmatched:,} signals stand at times with no bar and were left out.",)
     if balance[-1] == 0:

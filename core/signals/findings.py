@@ -34,8 +34,9 @@ def backtest_verdict(result: Backtest, check: RealityCheck) -> str:
     summary = result.summary
     if not summary.trades:
         return "No trades: no signal on the chosen sides reached the confidence threshold."
+    trades = "1 trade" if summary.trades == 1 else f"{summary.trades:,} trades"
     outcome = (
-        f"{percent(summary.total_return)} after costs over {summary.trades:,} trades, "
+        f"{percent(summary.total_return)} after costs over {trades}, "
         f"against {percent(summary.buy_and_hold)} for buying and holding."
     )
     if summary.total_return <= 0:
@@ -59,6 +60,17 @@ def _findings(result: Backtest, check: RealityCheck) -> Iterator[Finding]:
         )
     if summary.trades < MIN_TRADES:
         yield Finding("Number of trades", False, f"Under {MIN_TRADES} trades are too few to judge by.")
+    # Such exits fill exactly at their level here. The shuffles get no such gift, and markets give none.
+    tightest = min(
+        filter(None, [result.rules.stop_loss, result.rules.take_profit, 1 / result.rules.leverage])
+    )
+    if tightest < check.typical_range:
+        yield Finding(
+            "Tight exits",
+            False,
+            f"An exit {tightest:.2%} away lies within a typical bar's range of {check.typical_range:.2%}. "
+            "Bars cannot show how such an order would have filled: use finer bars or wider exits.",
+        )
 
     if check.break_even_cost is None:
         yield Finding("Costs", False, "It loses even when trading is free, so there is no break-even cost.")

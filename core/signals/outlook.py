@@ -31,11 +31,7 @@ def kronos_outlook(
     progress: Progress,
 ) -> pd.DataFrame:
     """At each origin, the `chance` of a higher close after the horizon and the `volatility` until then."""
-    if len(origins) > MAX_ORIGINS:
-        raise InputError(
-            f"Kronos would have to forecast from {len(origins):,} bars, and the limit is {MAX_ORIGINS:,}. "
-            "Use fewer bars."
-        )
+    require_few_origins(len(origins))
     bars, times = series.bars, pd.DatetimeIndex(series.bars.index)
     finished = store(repr(("outlook", series.digest, series.exchange, model.digest, origins, horizon, seed)))
     starts = range(0, len(origins), ORIGINS_A_PART)
@@ -52,6 +48,14 @@ def kronos_outlook(
         finished[start] = np.column_stack([(growth[..., -1] > 1).mean(1), variance.mean(1) ** 0.5])
     values = np.concatenate([finished[start] for start in starts])
     return pd.DataFrame(values, times[np.asarray(origins)], ["chance", "volatility"])
+
+
+def require_few_origins(count: int) -> None:
+    if count > MAX_ORIGINS:
+        raise InputError(
+            f"Kronos would have to forecast from {count:,} bars, and the limit is {MAX_ORIGINS:,}. "
+            "Use only the latest bars."
+        )
 
 
 def hindsight_warnings(model: "Kronos", first_signal: pd.Timestamp) -> tuple[str, ...]:

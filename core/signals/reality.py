@@ -35,6 +35,7 @@ class RealityCheck:
     deflated_sharpe: float | None
     deflated_confidence: float | None
     suspect: bool
+    typical_range: float
 
 
 def reality_check(
@@ -56,7 +57,8 @@ def reality_check(
         break_even = float(brentq(return_at, 0, MAX_COST)) if return_at(MAX_COST) < 0 else MAX_COST
     levels = np.linspace(0, min(max(2 * rules.cost, 1.5 * (break_even or 0), 0.001), MAX_COST), 41)
 
-    shuffled = _shuffled_returns(bars, result, seed)
+    prices = candles(bars.loc[result.curves.index[0] : result.curves.index[-1]])
+    shuffled = _shuffled_returns(prices, result, seed)
     as_good = (shuffled >= summary.total_return - 1e-9).sum()
     daily = performance.daily_returns(result.curves["equity"])
     deflated, confidence = performance.deflated_sharpe(daily, variants)
@@ -71,6 +73,7 @@ def reality_check(
         deflated,
         confidence,
         suspect=(summary.sharpe or 0) >= SUSPECT_SHARPE,
+        typical_range=float(np.median(prices[1] / prices[2] - 1)),
     )
 
 
@@ -79,12 +82,11 @@ def _total_return(side: np.ndarray, growth: np.ndarray, rules: TradingRules, cos
     return float(compounded(rules.exposure * net_returns(side, growth, cost - slippage, slippage))[-1] - 1)
 
 
-def _shuffled_returns(bars: pd.DataFrame, result: Backtest, seed: int) -> np.ndarray:
+def _shuffled_returns(prices: np.ndarray, result: Backtest, seed: int) -> np.ndarray:
     """The same trades and the same waits between them, each in a random order, over the same bars.
 
     Sides, lengths and costs are kept, so a rule that is merely long in a rising market gains nothing on them.
     """
-    prices = candles(bars.loc[result.curves.index[0] : result.curves.index[-1]])
     marks = np.append(prices[0], prices[3, -1])
     side, first, end = (result.trades[column].to_numpy() for column in ("side", "first", "end"))
     lengths = end - first

@@ -47,10 +47,12 @@ def run_study(
 ) -> Study:
     """`trade` is "blend", a member, "kronos" or any signal. Each of `changes` counts as a variant tried."""
     # Whatever can be refused is refused before the minutes of training.
-    variants += len(chosen_changes(settings, changes))
+    variants += len(chosen_changes(series, settings, changes))
     store, share = new_store(), 1 / (1 + len(changes))
     if isinstance(trade, str):
         require_one_of("The signal to trade", trade, ("blend", *settings.members, "kronos"))
+    else:
+        backtest(series.bars, trade, rules)
     if trade == "kronos":
         if model is None:
             raise InputError("Trading Kronos's signal needs a Kronos model.")

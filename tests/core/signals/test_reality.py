@@ -72,3 +72,15 @@ def test_folds_compound_to_the_total_and_the_single_split_is_not_retrained():
     single, walked = study.ensemble.part("single_split")["blend"], study.ensemble.part("test")
     same = single == walked["blend"][single.index]
     assert same.groupby(walked["fold"]).all().to_dict() == {4: True, 5: False}
+
+
+def test_a_stop_within_a_bars_range_fails_its_check():
+    result, check = checked(*planted(), replace(RULES, stop_loss=0.001))
+    assert "Tight exits" in [each.check for each in findings(result, check) if not each.passed]
+
+
+def test_a_take_profit_label_never_goes_short():
+    settings = SignalSettings(("lightgbm",), horizon=6, label="barrier", folds=2)
+    study = run_study(PriceSeries("Test", planted()[0]), settings, RULES)
+    assert set(study.backtest.trades["side"]) == {1}
+    assert any("no short signals" in warning for warning in study.warnings)
