@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..errors import InputError
+
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
@@ -23,3 +25,18 @@ class ReadOptions:
     """A coarser bar size, such as `15min`, `4h`, `1d`, `1w` or `1mo`."""
     exchange: str | None = None
     """A code of `exchange_calendars`, such as `XNYS`, for the holidays ahead."""
+    repair: bool = False
+    """Also mend inconsistent candles and remove spikes and stale bars. Finding a spike takes the next bar."""
+
+
+class AmbiguousFile(InputError):
+    """The file can be read in several ways. `choices` maps each value of the `option` to its description."""
+
+    def __init__(self, message: str, option: str, choices: dict[str, str]) -> None:
+        super().__init__(message)
+        self.option = option
+        self.choices = choices
+
+    def __reduce__(self) -> tuple[type, tuple[str, str, dict[str, str]]]:
+        # So that it can cross from a worker process.
+        return type(self), (str(self), self.option, self.choices)

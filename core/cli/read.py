@@ -1,16 +1,16 @@
 """`candlewise read`."""
 
-from typing import TYPE_CHECKING
-
-from .source import reads_prices
-
-if TYPE_CHECKING:
-    from ..bars.series import PriceSeries
+from ..bars.options import ReadOptions
+from .console import notice
+from .source import PriceFile, open_file, reads_prices
 
 
 @reads_prices
-def read(series: "PriceSeries") -> None:
-    """Print a file's bars as CSV."""
-    from ..tables import to_csv
+def read(file: PriceFile, options: ReadOptions) -> None:
+    """Print a file's bars as CSV, and on standard error how the file was understood."""
+    from ..bars.writing import bars_to_csv
 
-    print(to_csv(series.bars), end="")
+    reading = open_file(file, options)
+    for name, text in reading.account.items():
+        notice(f"{name}: {text}")
+    print(bars_to_csv(reading.series.bars), end="")

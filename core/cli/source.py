@@ -69,12 +69,17 @@ def _read_options(
     exchange: Annotated[
         str | None, typer.Option(metavar="CODE", help="Take holidays from this exchange, such as XNYS.")
     ] = None,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Also drop spikes and stale bars, and mend inconsistent candles.")
+    ] = False,
 ) -> ReadOptions:
     pairs = [text.partition("=") for text in column or []]
     if not all(equals for _, equals, _ in pairs):
         raise InputError("--column takes a role and a column, as in --column close=Settle.")
     columns = tuple((role, heading) for role, _, heading in pairs)
-    return ReadOptions(symbol, date_order, decimal, columns, adjusted, adjust_splits, resample, exchange)
+    return ReadOptions(
+        symbol, date_order, decimal, columns, adjusted, adjust_splits, resample, exchange, repair
+    )
 
 
 def reads_prices(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,0 +1,203 @@
+"""Text, workbooks and Parquet as plain grids of cells, before any cell is given a meaning."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Protocol
+
+import chardet
+import pandas as pd
+import pyarrow as pa
+
+from ..errors import InputError
+from .unpacking import MAX_ROWS, require_rows, require_size
+
+HEAD_ROWS = 300
+TEXT = pd.ArrowDtype(pa.string())
+_HEAD_BYTES = 2**20
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp949", "cp1252"]
+# The later ones also occur inside numbers and dates, so the earlier ones go first.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_BLANKS = ["", "null", "NULL", "NaN", "nan", "N/A", "n/a", "NA", "#N/A", "None", "-", "--"]
+
+
+class Grid(Protocol):
+    description: str
+    separator: str | None
+    head: list[list[str]]
+    """The first rows, as text."""
+
+    def body(self, start: int, texts: list[int], numbers: list[int], plain: bool) -> pd.DataFrame:
+        """These columns from row `start` on, indexed by the row number that the user would see.
+
+        `plain` says that the `numbers` columns seem to need no cleaning. They may still come back as text.
+        """
+
+
+def grids_of(content: bytes) -> Iterator[Grid]:
+    """One grid, or one for each sheet of a workbook."""
+    if content.startswith(b"PAR1"):
+        yield ParquetGrid(content)
+    elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        yield from _sheets(content)
+    else:
+        yield TextGrid(content)
+
+
+class TextGrid:
+    def __init__(self, content: bytes) -> None:
+        encoding = chardet.detect(content, max_bytes=256, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        self._content, self._encoding = content, encoding
+        text = content[:_HEAD_BYTES].decode(encoding, "replace")
+        _require_table(text)
+        self._lines = list(islice(io.StringIO(text, newline=""), HEAD_ROWS))
+        if len(content) > _HEAD_BYTES and len(self._lines) > 1:
+            self._lines.pop()  # It may be cut short.
+        self.separator: str | None = self._likeliest_separator()
+        self.head, self._line_ends = self._split(self.separator)
+        self.description = f"text separated by {_SEPARATORS[self.separator]}"
+
+    def _split(self, separator: str) -> tuple[list[list[str]], list[int]]:
+        lines = (line.strip(" \r\n") + "\n" for line in self._lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+        except csv.Error as error:
+            raise InputError(f"Line {reader.line_num} is too long for a table of prices.") from error
+        return [cells for cells, _ in rows], [0, *(end for _, end in rows)]
+
+    def _likeliest_separator(self) -> str:
+        for fewest_cells in 5, 2:
+            rows = {
+                each: sum(len(row) >= fewest_cells for row in self._split(each)[0]) for each in _SEPARATORS
+            }
+            rows[" "] //= 4  # Titles and notes have spaces too.
+            if most := max(rows.values()):
+                return next(each for each, count in rows.items() if count > most / 2)
+        return ","
+
+    def body(self, start: int, texts: list[int], numbers: list[int], plain: bool) -> pd.DataFrame:
+        types: dict[Any, Any] = dict.fromkeys(numbers, float if plain else TEXT) | dict.fromkeys(texts, TEXT)
+        skipped = self._line_ends[start]
+        # A first row of our own lets rows be shorter or longer than the header.
+        first_row = str(self.separator).join(map(str, range(max(types) + 1))) + "\n"
+        text = io.TextIOWrapper(io.BytesIO(self._content), self._encoding, "replace")
+        for _ in range(skipped):
+            text.readline()
+        try:
+            table = pd.read_csv(
+                _Prefixed(first_row, text),
+                sep=r"\s+" if self.separator == " " else self.separator,
+                header=0,
+                names=list(range(max(types) + 1)),
+                usecols=list(types),
+                index_col=False,
+                dtype=types,
+                keep_default_na=False,
+                na_values=dict.fromkeys(numbers, _BLANKS),
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                nrows=MAX_ROWS + 1,
+            )
+        except pd.errors.ParserError as error:
+            cause = "a quotation mark is never closed" if "EOF" in str(error) else "its rows are malformed"
+            raise InputError(f"The file is not a well-formed table: {cause}.") from error
+        except ValueError:
+            if plain:
+                return self.body(start, texts, numbers, plain=False)
+            raise
+        require_rows(len(table))
+        return table.set_axis(table.index + skipped + 1)
+
+
+class _Prefixed(io.StringIO):
+    """`first`, then `rest`, without a copy of either."""
+
+    def __init__(self, first: str, rest: io.TextIOWrapper) -> None:
+        super().__init__(first)
+        self._rest = rest
+
+    def read(self, size: int | None = -1, /) -> str:
+        return super().read(size) or self._rest.read(size)
+
+
+def _require_table(text: str) -> None:
+    start = text.lstrip()
+    if not start:
+        raise InputError("The file is empty.")
+    if re.match(r"(?i)<(!doctype|html|head|body|table|div|meta|script|\?xml|!--)", start):
+        raise InputError(
+            "The file is an HTML or XML page, not price data. A failed download often leaves one: "
+            "download it again, or save its table as CSV."
+        )
+    if re.match(r'\[?\s*\{\s*"|\[\s*\[', start):
+        raise InputError(f"The file is JSON, not a table. It begins: {' '.join(start[:120].split())}")
+    if "\0" in text[:4096] or start.startswith("%PDF"):
+        raise InputError("The file is not text, a workbook or Parquet. Export the bars as CSV.")
+
+
+class SheetGrid:
+    separator: str | None = None
+
+    def __init__(self, name: str, rows: list[list[Any]]) -> None:
+        self._rows = rows
+        self.description = f"the sheet “{name}” of a workbook"
+        self.head = [[_as_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+
+    def body(self, start: int, texts: list[int], numbers: list[int], plain: bool) -> pd.DataFrame:
+        rows = self._rows[start:]
+        # Number cells stay numbers, so that no decimal mark is ever guessed for them.
+        columns = {at: pd.Series([row[at] for row in rows], dtype=object) for at in numbers}
+        columns |= {at: pd.Series([_as_text(row[at]) for row in rows], dtype=TEXT) for at in texts}
+        return pd.DataFrame(columns).set_axis(pd.RangeIndex(start + 1, len(self._rows) + 1))
+
+
+def _sheets(content: bytes) -> Iterator[SheetGrid]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name in workbook.sheet_names:
+            yield SheetGrid(name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False))
+    except CalamineError as error:
+        raise InputError(f"The workbook cannot be opened ({error}). Save it again, or as CSV.") from error
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None else str(cell).strip()
+
+
+class ParquetGrid:
+    separator: str | None = None
+    description = "Parquet"
+
+    def __init__(self, content: bytes) -> None:
+        from pyarrow import parquet
+
+        try:
+            file = parquet.ParquetFile(pa.BufferReader(content))
+            require_rows(file.metadata.num_rows)
+            require_size(4 * file.metadata.num_rows * file.metadata.num_columns, "Unpacked, the file")
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            require_size(sum(group.total_byte_size for group in groups), "Unpacked, the file")
+            self._table = file.read()
+            self._table.validate(full=True)
+            first = (column[:HEAD_ROWS].to_pandas().astype(object) for column in self._table.columns)
+            rows = ([_as_text(cell) for cell in row] for row in zip(*first, strict=True))
+            self.head = [self._table.column_names, *rows]
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise InputError("The Parquet file is cut short or damaged. Export it again.") from error
+
+    def body(self, start: int, texts: list[int], numbers: list[int], plain: bool) -> pd.DataFrame:
+        columns = {at: self._table.column(at).to_pandas() for at in (*texts, *numbers)}
+        for at in texts:
+            if columns[at].dtype.kind != "M":
+                columns[at] = columns[at].astype("str").astype(TEXT).fillna("")
+        table = pd.DataFrame(columns)
+        return table.set_axis(table.index + 1).iloc[max(start - 1, 0) :]

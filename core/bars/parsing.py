@@ -1,0 +1,279 @@
+"""From a file's bytes to each ticker's rows, as the file has them: unsorted and unrepaired."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .by_values import is_turnover, unnamed_columns
+from .grids import TEXT, Grid, grids_of
+from .layout import Columns, Table, chosen_columns, find_table, listed, named_columns, time_columns
+from .numbers import NumberColumn, are_plain, decimal_mark, mark_shown_by
+from .options import AmbiguousFile, ReadOptions
+from .series import PRICES
+from .timestamps import parse_times
+from .unpacking import unpack
+
+_NUMBER_ROLES = [*PRICES, "volume", "amount", "adjusted_close"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One ticker's rows in the file's order, on their timestamps, and how they were understood."""
+
+    table: pd.DataFrame
+    sources: dict[str, str]
+    """The heading behind each role."""
+    facts: dict[str, str]
+    notices: list[str]
+    labels: list[str] = field(default_factory=list)
+    """Every column of the file."""
+
+
+class UnclearColumns(InputError):
+    """A mapping by hand would help. `labels` are the file's columns."""
+
+    labels: list[str]
+
+
+def parse(content: bytes, options: ReadOptions) -> dict[str, Rows]:
+    """The rows of each ticker. The key is "" in a file that names none."""
+    errors: list[InputError] = []
+    grids = grids_of(unpack(content))
+    for grid in grids:
+        try:
+            return _parse_grid(grid, options)
+        except AmbiguousFile:
+            raise
+        except InputError as error:
+            errors.append(error)
+    unclear = (error for error in errors if isinstance(error, UnclearColumns))
+    raise next(unclear, errors[0] if errors else InputError("The workbook has no sheets."))
+
+
+def _unclear(table: Table, message: str) -> UnclearColumns:
+    error = UnclearColumns(message)
+    error.labels = table.labels
+    return error
+
+
+def _parse_grid(grid: Grid, options: ReadOptions) -> dict[str, Rows]:
+    table = find_table(grid.head)
+    families, notices = _find_columns(table, options)
+    shared = next(iter(families.values()))
+    texts = [shared[role][0] for role in ("time", "clock", "symbol") if shared.get(role)]
+    numbers = sorted(
+        {at for each in families.values() for role in _NUMBER_ROLES for at in each.get(role, [])}
+    )
+    if set(texts) & set(numbers):
+        raise _unclear(table, "One column cannot hold both the prices and the time or symbol.")
+    # An unquoted 1,234 spills into the next cell, and only a cell past the last heading gives that away.
+    spill = [len(table.headings)] if grid.separator == "," else []
+    others = [at for at in range(min(len(table.headings), 40)) if at not in texts + numbers]
+
+    plain = options.decimal != "," and all(are_plain(table.cells(at)) for at in numbers)
+    plain = plain and (options.decimal == "." or _has_decimal_points(table, shared, grid.separator))
+    cells = grid.body(table.start, texts + spill, numbers, plain)
+    time_cells = cells[texts[0]]
+    clocks = cells[shared["clock"][0]] if shared.get("clock") else None
+    times = parse_times(time_cells, clocks, options.date_order)
+    if times.inferred:
+        notices.append(
+            f"The dates could be read in several ways. They were read {times.spelling}, "
+            "which alone puts the bars in an even sequence."
+        )
+
+    columns = {at: NumberColumn(cells[at]) for at in numbers}
+    context = [] if plain else [NumberColumn(table.series(at)) for at in others]
+    usable, skipped = _usable_rows(table, cells, times.values, shared, spill, columns[shared["close"][0]])
+    index = pd.DatetimeIndex(times.values, name="timestamp", copy=False)
+    tickers = {}
+    for ticker, family in families.items():
+        values, sources, mark = _values(table, family, columns, context, options.decimal, grid.separator)
+        frame = pd.DataFrame(values, index, copy=False)
+        if len(families) > 1:
+            frame = frame[usable & frame[PRICES].notna().any(axis=1).to_numpy()]
+        elif not usable.all():
+            frame = frame[usable]
+        facts = {
+            "Format": grid.description,
+            "Times": times.spelling,
+            "Decimal mark": "point" if mark == "." else "comma",
+        }
+        sources = {
+            r: table.labels[shared[r][0]] for r in ("time", "clock", "symbol") if shared.get(r)
+        } | sources
+        tickers[ticker] = Rows(frame, sources, facts, notices + skipped, table.labels)
+    if all(rows.table["close"].isna().all() for rows in tickers.values()):
+        raise _no_numbers(table, shared)
+    if shared.get("symbol") and len(families) == 1:
+        return _by_symbol(next(iter(tickers.values())), cells[shared["symbol"][0]][usable])
+    return tickers
+
+
+def _find_columns(table: Table, options: ReadOptions) -> tuple[dict[str, Columns], list[str]]:
+    chosen = chosen_columns(table, options.columns)
+    families = named_columns(table)
+    if set(PRICES) <= set(chosen) and len(families) > 1:
+        families = {"": {}}
+    by_hand = {at for found in chosen.values() for at in found}
+    taken = by_hand | {at for each in families.values() for role in PRICES for at in each.get(role, [])}
+    timing = {} if "time" in chosen else time_columns(table, taken)
+    if (
+        "time" in chosen
+        and (found := time_columns(table, taken - set(chosen["time"])))["time"] == chosen["time"]
+    ):
+        timing = found
+    timing |= {role: chosen[role] for role in ("time", "clock") if role in chosen}
+
+    notices = []
+    first = next(iter(families.values()))
+    if timing["time"] and sum(role in first for role in PRICES) < 2 and not set(PRICES) <= set(chosen):
+        clocks = table.series(timing["clock"][0]) if timing.get("clock") else None
+        try:
+            times = parse_times(
+                table.series(timing["time"][0]).astype(TEXT), clocks, options.date_order
+            ).values
+        except AmbiguousFile:  # Later rows may settle it.
+            times = np.arange(len(table.rows))
+        if guessed := unnamed_columns(table, times, {at for found in timing.values() for at in found}):
+            named = {role: found for role, found in first.items() if role not in PRICES}
+            families = {"": guessed | named}
+            told = ", ".join(
+                f"{r} is {table.labels[at[0]]}" for r, at in (families[""] | chosen).items() if at
+            )
+            notices.append(f"No heading names the prices, so the columns were told by their values: {told}.")
+
+    for ticker, family in families.items():
+        unclaimed = {
+            role: [at for at in found if at not in by_hand or role in PRICES]
+            for role, found in family.items()
+        }
+        families[ticker] = family = unclaimed | timing | chosen
+        if not family.get("close") and family.get("adjusted_close"):
+            family["close"] = family.pop("adjusted_close")
+            notices.append("The only close is the adjusted one, which may not match the other prices.")
+        if missing := [role for role in ("time", *PRICES) if not family.get(role)]:
+            names = " and ".join("date or time" if role == "time" else role for role in missing)
+            raise _unclear(
+                table,
+                f"The {names} column{'s are' if missing[1:] else ' is'} missing or unclear. The file has "
+                f"{listed(table.labels)}. If it is among these, name it (--column {missing[0]}=NAME).",
+            )
+    return families, notices
+
+
+def _has_decimal_points(table: Table, family: Columns, separator: str | None) -> bool:
+    """Whether what looks like plain numbers can be trusted to be: 68.700 could be a whole number."""
+    prices = [NumberColumn(table.series(family[role][0])) for role in PRICES]
+    try:
+        return (
+            decimal_mark(
+                prices, [NumberColumn(table.series(at)) for at in family.get("volume", [])], separator
+            )
+            == "."
+        )
+    except AmbiguousFile:
+        return False
+
+
+def _usable_rows(
+    table: Table,
+    cells: pd.DataFrame,
+    times: np.ndarray,
+    family: Columns,
+    spill: list[int],
+    close: NumberColumn,
+) -> tuple[np.ndarray, list[str]]:
+    """The rows that are bars, and notices of the others. Many broken rows mean that we misread the file."""
+    time_cells = cells[family["time"][0]]
+    undated = np.isnat(times)
+    spilled = np.zeros_like(undated)
+    for at in spill:
+        spilled = (cells[at] != "").to_numpy(bool, na_value=False) & ~undated
+    if not undated.any() and not spilled.any():
+        return ~undated, []
+
+    def first(mask: np.ndarray) -> str:
+        at = int(np.argmax(mask))
+        shown = [str(cells[family[role][0]].iloc[at])[:60] for role in ("time", "clock") if family.get(role)]
+        return f"row {cells.index[at]:,} (“{' '.join(shown).strip()}”)"
+
+    priced = np.isfinite(close.values(".")) | np.isfinite(close.values(","))
+    written = time_cells.astype("str").fillna("").str.strip().ne("").to_numpy()
+    tolerated = max(2, 0.02 * len(cells))
+    if undated.all() or (undated & priced).sum() > tolerated:
+        label = table.labels[family["time"][0]]
+        example = first(undated & priced if (undated & priced).any() else undated)
+        raise _unclear(
+            table, f"The dates in “{label}” cannot be read, as in {example}. Write them like 2024-01-31."
+        )
+    if spilled.sum() > tolerated or spilled.sum() == (~undated).sum():
+        raise InputError(
+            f"Rows have more cells than the table has columns, as in {first(spilled)}. "
+            "If the numbers hold commas, export the file with quotes or with semicolons."
+        )
+    reasons = {"with no readable date": undated & (priced | written), "with too many cells": spilled}
+    return ~undated & ~spilled, [
+        f"Dropped {mask.sum():,} row{'s' * int(mask.sum() > 1)} {reason}, first at {first(mask)}."
+        for reason, mask in reasons.items()
+        if mask.any()
+    ]
+
+
+def _values(
+    table: Table,
+    family: Columns,
+    columns: dict[int, NumberColumn],
+    context: list[NumberColumn],
+    decimal: str | None,
+    separator: str | None,
+) -> tuple[dict[str, np.ndarray], dict[str, str], str]:
+    """Each role's numbers and heading, and the decimal mark."""
+    sizes = [at for role in ("volume", "amount") for at in family.get(role, [])]
+    prices = [columns[family[role][0]] for role in PRICES]
+    mark = decimal or decimal_mark(prices, [columns[at] for at in sizes] + context, separator)
+    candidates = {role: family.get(role, []) for role in _NUMBER_ROLES}
+    values = {
+        at: columns[at].values(decimal or (at in sizes and mark_shown_by([columns[at]])) or mark)
+        for found in candidates.values()
+        for at in found
+    }
+
+    picked = {}
+    for role, found in candidates.items():
+        # A vendor's spare column is empty or all zero.
+        filled = [at for at in found if not np.isnan(values[at]).all()]
+        if best := ([at for at in filled if len(filled) == 1 or np.nanmax(values[at]) > 0] or filled):
+            picked[role] = best[0]
+        elif role in PRICES:
+            picked[role] = found[0]
+    # Of two volumes, the one in the quote currency is the amount, whatever its heading says.
+    for other in candidates["volume"] if "volume" in picked else []:
+        volume, close = picked["volume"], values[picked["close"]]
+        if other != volume and is_turnover(values[volume], values[other], close):
+            picked |= {"volume": other, "amount": volume}
+        elif other != volume and is_turnover(values[other], values[volume], close):
+            picked.setdefault("amount", other)
+    roles = [role for role in _NUMBER_ROLES if role in picked]
+    return {r: values[picked[r]] for r in roles}, {r: table.labels[picked[r]] for r in roles}, mark
+
+
+def _no_numbers(table: Table, family: Columns) -> InputError:
+    cells = table.cells(family["close"][0])
+    held = f"text, not numbers, such as “{cells[0][:40]}”" if cells else "no numbers"
+    return _unclear(table, f"The price columns hold {held} in “{table.labels[family['close'][0]]}”.")
+
+
+def _by_symbol(rows: Rows, symbols: pd.Series) -> dict[str, Rows]:
+    codes, distinct = symbols.factorize(use_na_sentinel=False)
+    names = pd.Series(distinct).astype("str").fillna("").str.strip().to_numpy(object)
+    if len(set(names) - {""}) <= 1:
+        return {max(names): rows}
+    # A spreadsheet may name a ticker on its first row only.
+    labels = pd.Series(pd.Categorical(np.where(names == "", None, names))[codes]).ffill().bfill()
+    return {
+        str(name): Rows(table, rows.sources, rows.facts, rows.notices, rows.labels)
+        for name, table in rows.table.groupby(labels.array, observed=True)
+    }

@@ -1,0 +1,40 @@
+"""`candlewise audit`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from ..bars.options import ReadOptions
+from .source import PriceFile, open_file, reads_prices
+
+_LISTED = 10
+
+
+@reads_prices
+def audit(
+    file: PriceFile,
+    options: ReadOptions,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every finding as JSON.")] = False,
+) -> None:
+    """List what is wrong with a file's bars: splits, spikes, gaps, duplicates and broken candles."""
+    from ..bars.audit import KINDS, moment
+    from ..tables import TIME_FORMAT
+
+    reading = open_file(file, options)
+    findings = reading.findings
+    if as_json:
+        table = findings.assign(timestamp=findings["timestamp"].dt.strftime(TIME_FORMAT))
+        records = table.astype(object).where(table.notna(), None).to_dict("records")
+        print(json.dumps({"findings": records, "repairs": reading.notices, "understood": reading.account}))
+        return
+
+    print(f"{reading.series.name}: {len(findings):,} findings in {len(reading.rows.table):,} rows.")
+    for kind, label in KINDS.items():
+        found = findings[findings["kind"] == kind]
+        if len(found):
+            print(f"\n{label} ({len(found):,})")
+        for time, detail in found[["timestamp", "detail"]].to_numpy()[:_LISTED]:
+            print(f"  {moment(time)}  {detail}")
+        if len(found) > _LISTED:
+            print(f"  and {len(found) - _LISTED:,} more, which --json lists")
