@@ -66,7 +66,7 @@ def sort_rows(rows: pd.DataFrame) -> Sorted:
 
 
 def find_faults(found: Sorted, exchange: str | None = None) -> pd.DataFrame:
-    """A row for each bar and kind: `timestamp`, `kind`, `detail`, and the bar's values as the file has them."""
+    """A row for each bar and kind: `timestamp`, `kind`, `detail`, and the file's own values."""
     rows, bars = found.rows, found.usable
     ticks = ticks_of(pd.DatetimeIndex(rows.index))
     repeated = np.append(ticks[1:] == ticks[:-1], False)

@@ -102,8 +102,8 @@ def parse_dates(texts: list[str], order: str | None, intraday: bool) -> Dates:
     order, days = next(iter(options.items()))
     if any("" in each for each in parsed) and not _in_sequence(days[~np.isnat(days)]):
         raise InputError(
-            f"Some dates are written like {texts[open_to_choice[0]]} and others are not, and together they are "
-            "out of order. A spreadsheet has probably swapped day and month in some. Export the file again."
+            f"Some dates are written like {texts[open_to_choice[0]]} and others are not, and together they "
+            "are out of order. A spreadsheet has probably swapped day and month. Export the file again."
         )
     return Dates(days, ORDERS[order], inferred)
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ..files import PROJECT_FOLDER
 from .options import ReadOptions
-from .reading import read_content
+from .parsing import Rows, parse
+from .reading import prepare
 from .series import PriceSeries
 
 DEMOS = {
@@ -24,7 +25,10 @@ def demo_path(key: str) -> Path:
     return Path(arch.origin).parent / "data" / key / f"{key}.csv.gz"
 
 
+def demo_rows(key: str) -> Rows:
+    return parse(demo_path(key).read_bytes(), ReadOptions())[""]
+
+
 def load_demo(key: str) -> PriceSeries:
     """`key` is one of `DEMOS`."""
-    path = demo_path(key)
-    return PriceSeries(DEMOS[key], read_content(path.read_bytes(), path.name, ReadOptions()).series.bars)
+    return prepare(demo_rows(key), DEMOS[key], ReadOptions()).series

@@ -160,7 +160,8 @@ def _sheets(content: bytes) -> Iterator[SheetGrid]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in workbook.sheet_names:
-            yield SheetGrid(name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            yield SheetGrid(name, sheet.to_python(skip_empty_area=False))
     except CalamineError as error:
         raise InputError(f"The workbook cannot be opened ({error}). Save it again, or as CSV.") from error
 

@@ -14,7 +14,8 @@ _NAMES = {
         datetime date trade_date trading_date trade_day trading_day tradedate_time trade_time dtyyyymmdd
         price_date quote_date business_date exchange_date as_of_date historical_date date_time_local day
         datum handelstag tag fecha data dato päivä tarih дата ngày tanggal séance
-        日期 交易日期 交易日 日期时间 交易时间 年月日 日付 日時 날짜 일자 일시 거래일 거래일자 기준일 기준일자 년월일
+        日期 交易日期 交易日 日期时间 交易时间 年月日 日付 日時 날짜 일자 일시 거래일 거래일자
+        기준일 기준일자 년월일
         stck_bsop_date time timestamp timestamps local_time time_key time_stamp ts_event ts t dt dates period
         zeit uhrzeit zeitstempel zeitpunkt hora heure ora czas tijd время 时间 時間 時刻 시간 시각 체결시간
         unix unix_time unix_timestamp epoch mts week month minute hour
@@ -23,7 +24,8 @@ _NAMES = {
     "open": """
         open open_price opening_price opening price_open px_open open_prc opn_pric open_index_value o first
         eröffnung eröffn eröffnungskurs eroeffnung erster erster_kurs erster_preis start_kurs
-        apertura abertura ouverture ouv premier otwarcie openingskoers öppningskurs açılış открытие откр mở_cửa
+        apertura abertura ouverture ouv premier otwarcie openingskoers öppningskurs açılış открытие откр
+        mở_cửa
         开盘 开盘价 今开 开 開盤 開盤價 开市价 開市價 始値 시가 시작가 stck_oprc
     """,
     "high": """
@@ -49,7 +51,8 @@ _NAMES = {
     """,
     "adjusted_close": """
         adj_close adjusted_close close_adj close_adjusted adjusted adjusted_closing_price adj_close_price
-        bereinigter_schlusskurs adj_schluss 复权收盘价 收盘价前复权 收盘价后复权 调整后收盘价 수정종가 調整後終値
+        bereinigter_schlusskurs adj_schluss 复权收盘价 收盘价前复权 收盘价后复权 调整后收盘价
+        수정종가 調整後終値
     """,
     "volume": """
         volume vol real_volume base_volume volume_base base_vol base_asset_volume volume_from v total_volume

@@ -15,7 +15,11 @@ from .timestamps import is_clock, is_time
 Columns = dict[str, list[int]]
 """For each role, the positions of the columns that could fill it, best first."""
 
-MAPPABLE_ROLES = ["time", "clock", *ROLES[1:]]
+ROLE_LABELS = {
+    "time": "Date or time",
+    "clock": "Time of day",
+    **{role: role.replace("_", " ").capitalize() for role in ROLES[1:]},
+}
 _QUOTE_SIDES = ["mid", "bid", "ask"]
 
 
@@ -209,8 +213,8 @@ def chosen_columns(table: Table, mapping: tuple[tuple[str, str], ...]) -> Column
     keys = [key(label) for label in table.labels]
     for role, name in mapping:
         role = {"date": "time", "timestamp": "time"}.get(role.lower(), role.lower())
-        if role not in MAPPABLE_ROLES:
-            raise InputError(f"There is no role “{role}”. The roles are {', '.join(MAPPABLE_ROLES)}.")
+        if role not in ROLE_LABELS:
+            raise InputError(f"There is no role “{role}”. The roles are {', '.join(ROLE_LABELS)}.")
         if not name:
             columns[role] = []
         elif name.isdecimal() and 1 <= int(name[:9]) <= len(keys):

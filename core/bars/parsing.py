@@ -23,10 +23,10 @@ class Rows:
     """One ticker's rows in the file's order, on their timestamps, and how they were understood."""
 
     table: pd.DataFrame
-    sources: dict[str, str]
+    sources: dict[str, str] = field(default_factory=dict)
     """The heading behind each role."""
-    facts: dict[str, str]
-    notices: list[str]
+    facts: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     """Every column of the file."""
 

@@ -8,14 +8,15 @@ import pandas as pd
 
 from ..errors import InputError
 from . import repairs
-from .audit import Sorted, find_faults, is_inconsistent, moment, sort_rows
+from .audit import KINDS, Sorted, find_faults, is_inconsistent, moment, sort_rows
 from .exchanges import exchange_code
+from .jumps import find_spikes, find_splits
 from .layout import listed
 from .options import AmbiguousFile, ReadOptions
 from .parsing import Rows, parse
 from .resampling import resample
 from .series import PriceSeries
-from .sessions import bar_label, describe_sessions
+from .sessions import bar_label, describe_sessions, future_times
 from .unpacking import MAX_BYTES, require_size, without_extensions
 
 
@@ -33,12 +34,39 @@ class Reading:
         return find_faults(self.found, self.series.exchange)
 
     @cached_property
+    def verdict(self) -> str:
+        counts, rows = self.findings["kind"].value_counts(), f"{len(self.rows.table):,} rows"
+        kinds = ", ".join(
+            f"{label.lower()} ({counts[kind]:,})" for kind, label in KINDS.items() if kind in counts
+        )
+        return (
+            f"The audit of {rows} found: {kinds}." if kinds else f"The audit of {rows} found nothing wrong."
+        )
+
+    @cached_property
+    def hazards(self) -> dict[str, str]:
+        """What is still in the bars and would ruin a forecast, under the option that removes it."""
+        bars, hazards = self.series.bars, {}
+        if splits := find_splits(bars):
+            named = listed([f"{split.label} on {moment(bars.index[split.position])}" for split in splits], 4)
+            hazards["adjust_splits"] = (
+                f"A split seems to be unadjusted ({named}). A forecast takes it for a real move."
+            )
+        if len(spikes := find_spikes(bars)):
+            named = listed([moment(time) for time in bars.index[spikes]], 4)
+            hazards["repair"] = (
+                f"A price seems wrong for one bar ({named}). It distorts any lookback that holds it."
+            )
+        return hazards
+
+    @cached_property
     def account(self) -> dict[str, str]:
         """How the file was understood, in words."""
         times = pd.DatetimeIndex(self.series.bars.index)
         facts = {
             "Bars": f"{len(times):,} {bar_label(times)}, from {moment(times[0])} to {moment(times[-1])}",
             "Sessions": describe_sessions(times),
+            "Next bars": ", ".join(map(moment, future_times(times, 3, self.series.exchange))),
             "Columns": ", ".join(
                 f"{role.replace('_', ' ')} = {at}" for role, at in self.rows.sources.items()
             ),

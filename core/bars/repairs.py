@@ -29,9 +29,9 @@ def make_usable(found: Sorted) -> Repaired:
         closes = found.rows["close"].groupby(level=0).nunique()
         if (closes - 1).sum() > 0.3 * len(times):
             raise InputError(
-                f"Many rows share a time but not their prices, as at {moment(closes.idxmax())}. The file may hold "
-                "several tickers (--column symbol=NAME), or the time of day may be in another column "
-                "(--column clock=NAME) or have been lost in a spreadsheet."
+                f"Many rows share a time but not their prices, as at {moment(closes.idxmax())}. "
+                "The file may hold several tickers (--column symbol=NAME), or the time of day may be "
+                "elsewhere (--column clock=NAME) or have been lost in a spreadsheet."
             )
     told = [
         *_told("Sorted {} that broke the order in time", times[found.out_of_order]),

@@ -13,7 +13,7 @@ from .timetable import DAY, HOUR, WEEK, ticks_of, trading_weekdays, weekday_of
 USUAL_SIZES = ["1min", "5min", "15min", "30min", "1h", "2h", "4h", "1d", "1w", "1mo"]
 _MINUTE = HOUR // 60
 _UNITS = {"s": 10**6, "m": _MINUTE, "min": _MINUTE, "h": HOUR, "d": DAY, "w": WEEK, "mo": MONTH}
-_MERGES = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum", "amount": "sum"}
+_MERGES = {"high": np.maximum, "low": np.minimum, "volume": np.add, "amount": np.add}
 
 
 def coarser_sizes(times: pd.DatetimeIndex) -> list[str]:
@@ -43,13 +43,22 @@ def resample(bars: pd.DataFrame, name: str) -> Repaired:
     if length < size or not _fits(size, length):
         raise InputError(f"The file's {bar_label(times)} bars cannot be merged into whole {name} bars.")
     stamps = _within_sessions(ticks, size, length) if length < DAY else _by_calendar(ticks, size, length)
-    index = pd.DatetimeIndex(stamps.view("datetime64[us]"), name="timestamp")
-    merged = bars.groupby(index).agg({column: _MERGES[column] for column in bars.columns})
+    stamps, starts = np.unique(np.maximum.accumulate(stamps), return_index=True)
+    merged = merge(bars, starts).set_axis(pd.DatetimeIndex(stamps.view("datetime64[us]"), name="timestamp"))
     return merged, [f"Merged {len(bars):,} bars into {len(merged):,} of {name}. The last may be unfinished."]
 
 
+def merge(bars: pd.DataFrame, starts: np.ndarray) -> pd.DataFrame:
+    """One bar for each run of bars, on the time of its first. `starts` are the runs' positions."""
+    merged = {
+        name: how.reduceat(bars[name].to_numpy(), starts) for name, how in _MERGES.items() if name in bars
+    }
+    ends = np.append(starts[1:], len(bars)) - 1
+    return bars.iloc[starts].assign(close=bars["close"].to_numpy()[ends], **merged)
+
+
 def _within_sessions(ticks: np.ndarray, size: int, length: int) -> np.ndarray:
-    """Bars are counted from each session's usual opening time, and stamped at the same end as the file's."""
+    """Bars count from each session's usual opening, and are stamped at the same end as the file's."""
     breaks = np.diff(ticks) >= size + min(max(size, 15 * _MINUTE), HOUR)
     session = np.append(0, breaks.cumsum())
     firsts, lasts = ticks[np.append(True, breaks)], ticks[np.append(breaks, True)]
@@ -66,7 +75,7 @@ def _within_sessions(ticks: np.ndarray, size: int, length: int) -> np.ndarray:
     clock = starts % DAY
     openings, counts = np.unique(clock, return_counts=True)
     usual = openings[(counts >= 0.15 * len(np.unique(ticks // DAY))) & (counts > 1)]
-    # A session whose first bars are missing still counts from the usual opening. Without one, midnight serves.
+    # A session whose first bars are missing still counts from the usual opening, or else from midnight.
     anchors = starts - clock + np.append(0, usual)[np.searchsorted(usual, clock, "right")]
     anchor = np.where(lasts - firsts > DAY, 0, anchors)[session]
     stamps = anchor + (ticks - size * at_end - anchor) // length * length

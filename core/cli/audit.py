@@ -29,7 +29,7 @@ def audit(
         print(json.dumps({"findings": records, "repairs": reading.notices, "understood": reading.account}))
         return
 
-    print(f"{reading.series.name}: {len(findings):,} findings in {len(reading.rows.table):,} rows.")
+    print(f"{reading.series.name}: {reading.verdict}")
     for kind, label in KINDS.items():
         found = findings[findings["kind"] == kind]
         if len(found):

@@ -1,0 +1,28 @@
+import streamlit as st
+
+from core.bars.writing import bars_to_csv
+from pages.parts.findings import show_findings, show_verdict
+from pages.parts.messages import plain
+from pages.parts.preparation import choose_preparation, show_account
+from pages.parts.source import current_reading
+
+st.title("Data")
+reading = current_reading()
+show_verdict(reading)
+choose_preparation(reading)
+show_findings(reading)
+
+st.subheader("What was changed")
+changes = "\n".join(f"- {plain(notice)}" for notice in reading.notices)
+st.markdown(changes or "Nothing. These are the file's own bars.")
+st.download_button(
+    "Download the cleaned bars",
+    lambda: bars_to_csv(reading.series.bars),
+    "cleaned_bars.csv",
+    icon=":material/download:",
+    help="The bars that every page works on, as CSV. Your own file is never changed.",
+    on_click="ignore",
+)
+
+st.subheader("How the file was understood")
+show_account(reading)
