@@ -15,7 +15,6 @@ from .intervals import LEVEL, estimate
 from .outlook import require_few_origins
 from .scores import hits, squared_errors
 from .settings import MEMBERS, SignalSettings, require_one_of
-from .store import Store, new_store
 
 if TYPE_CHECKING:
     from ..kronos.model import Kronos
@@ -74,19 +73,17 @@ def ablate(
     base: SignalSettings,
     names: Sequence[str] | None = None,
     model: "Kronos | None" = None,
-    store: Store | None = None,
     progress: Progress = silent,
 ) -> pd.DataFrame:
     """A row for each change, with the blend's difference from the base on the same bars."""
     from statsmodels.stats.multitest import multipletests
 
     changes = chosen_changes(series, base, names or usual_changes(base))
-    store = store or new_store()
     runs = [Change("Base", base), *changes.values()]
     results = []
     for number, (description, settings) in enumerate(runs):
         stage = _labelled(part_of(progress, number / len(runs), (number + 1) / len(runs)), description)
-        results.append(train_ensemble(series, settings, model, store, stage).scored)
+        results.append(train_ensemble(series, settings, model, stage).scored)
 
     before, *variants = results
     rows = []

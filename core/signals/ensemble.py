@@ -1,13 +1,14 @@
 """Training the members through the folds, and blending them."""
 
-from collections.abc import Callable
+from collections.abc import Hashable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from .. import memo
 from ..bars.series import PriceSeries
 from ..errors import InputError
 from ..progress import Progress, part_of, silent
@@ -17,7 +18,6 @@ from .folds import Fold, single_split_fold, spread, walk_forward
 from .labels import CLASSES, build_labels
 from .member import Fit, Task
 from .settings import MEMBERS, SignalSettings
-from .store import Store, new_store
 from .trees import fit_lightgbm, fit_xgboost
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ LSTM_ONLY = ("attention", "schedule", "lstm_steps")
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """What training found. It holds no models, and other weights need no retraining.
+    """What training found. It holds no models.
 
     `predictions` has `fold`, `part`, `label`, `decided` and each member's chance of class 1. A part is `test`
     (out of sample), `single_split`, or a sample of the `training` or `validation` bars.
@@ -45,8 +45,10 @@ class Ensemble:
     importance: pd.DataFrame
     warnings: tuple[str, ...] = ()
 
-    def reweighted(self, weights: dict[str, float]) -> "Ensemble":
-        return replace(self, settings=self.settings.reweighted(weights))
+    @property
+    def nbytes(self) -> int:
+        # Twice the predictions, to allow for `scored`.
+        return int(2 * self.predictions.memory_usage(deep=True).sum() + self.curves.memory_usage().sum())
 
     def blend(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` with a `blend` of its members' columns."""
@@ -66,27 +68,38 @@ class Ensemble:
 
 
 def train_ensemble(
+    series: PriceSeries, settings: SignalSettings, model: "Kronos | None" = None, progress: Progress = silent
+) -> Ensemble:
+    """`model` is needed for Kronos features only. A member's finished folds are not trained again."""
+    if not settings.kronos_features:
+        model = None
+    elif model is None:
+        raise InputError("Kronos features need a Kronos model.")
+    source = series.digest, model and (model.digest, series.exchange)
+    ensemble = memo.once(
+        ("ensemble", source, settings), lambda: _train(series, settings, model, source, progress)
+    )
+    if model is None:
+        return ensemble
+    return replace(ensemble, warnings=outlook.hindsight_warnings(model, ensemble.folds["start"].iloc[0]))
+
+
+def _train(
     series: PriceSeries,
     settings: SignalSettings,
-    model: "Kronos | None" = None,
-    store: Store | None = None,
-    progress: Progress = silent,
+    model: "Kronos | None",
+    source: Hashable,
+    progress: Progress,
 ) -> Ensemble:
-    """`model` is needed for Kronos features only. What `store` already holds is not trained again."""
-    bars, store = series.bars, store or new_store()
+    bars = series.bars
     folds = walk_forward(len(bars), settings.horizon, settings.folds)
     labels = build_labels(bars, settings)
     _require_both_classes(labels["label"], folds, settings)
-
-    source, views = series.digest, None
-    warnings: tuple[str, ...] = ()
-    if settings.kronos_features:
-        if model is None:
-            raise InputError("Kronos features need a Kronos model.")
+    views = None
+    if model:
         origins, stage = range(WARM_UP, len(bars)), part_of(progress, 0, 0.5)
-        views = outlook.kronos_outlook(series, model, origins, settings.horizon, settings.seed, store, stage)
-        warnings = outlook.hindsight_warnings(model, bars.index[folds[0].test.start])
-        source, progress = f"{source} {series.exchange} {model.digest}", part_of(progress, 0.5, 1)
+        views = outlook.kronos_outlook(series, model, origins, settings.horizon, settings.seed, stage)
+        progress = part_of(progress, 0.5, 1)
     features = build_features(bars, settings.microstructure, views)
 
     asked = pd.concat([_asked_rows(fold, folds) for fold in folds], ignore_index=True)
@@ -96,14 +109,14 @@ def train_ensemble(
     for member, stage in _stages(settings.members, progress).items():
         table = features.table[features.sequence_columns] if member == "lstm" else features.table
         values = np.ascontiguousarray(table.to_numpy())
-        finished = store(_key(source, member, settings))
+        fits: list[Fit] = []
         for fold in folds:
-            if fold.number not in finished:
-                rows = asked.loc[asked["fold"] == fold.number, "row"].to_numpy()
-                earlier = finished[fold.number - 1].state if fold.number > 1 else None
-                task = Task(values, known[: fold.validation.stop], fold, rows, settings, earlier)
-                finished[fold.number] = _fitter(member)(task, _fold_progress(stage, member, fold, len(folds)))
-        fits = [finished[fold.number] for fold in folds]
+            rows = asked.loc[asked["fold"] == fold.number, "row"].to_numpy()
+            task = Task(
+                values, known[: fold.validation.stop], fold, rows, settings, fits[-1].state if fits else {}
+            )
+            fit = partial(_fit, member, task, _fold_progress(stage, member, fold, len(folds)))
+            fits.append(memo.once(("member", source, member, _shaping(member, settings), fold.number), fit))
         predictions[member] = np.concatenate([fit.chances for fit in fits], dtype=float)
         importance[member] = _shares(pd.Series(sum(fit.importance for fit in fits), table.columns, float))
         curves += [
@@ -116,7 +129,6 @@ def train_ensemble(
         _fold_table(folds, labels["label"]),
         pd.concat(curves, ignore_index=True),
         pd.DataFrame(importance, features.table.columns.rename("feature")).fillna(0),
-        warnings,
     )
 
 
@@ -127,11 +139,15 @@ def _require_both_classes(labels: pd.Series, folds: list[Fold], settings: Signal
     ):
         classes = labels.iloc[rows.start : rows.stop].dropna().unique()
         if len(classes) == 1:
-            change = "other barriers" if settings.label == "barrier" else "a shorter horizon"
+            change = (
+                "other barriers or "
+                if settings.label == "barrier"
+                else "a shorter horizon or " * (settings.horizon > 1)
+            )
             raise InputError(
-                f"The labels are of one class: all {len(rows):,} bars of the {name} period are "
+                f"The labels are of one class: every bar of the {name} period is "
                 f"“{CLASSES[settings.label][int(classes[0])]}”, so there is nothing to tell apart. "
-                f"Try {change} or another series."
+                f"Try {change}another series."
             )
 
 
@@ -146,18 +162,18 @@ def _asked_rows(fold: Fold, folds: list[Fold]) -> pd.DataFrame:
     return pd.concat(pd.DataFrame({"fold": fold.number, "part": part, "row": parts[part]}) for part in parts)
 
 
-def _key(source: str, member: str, settings: SignalSettings) -> str:
+def _shaping(member: str, settings: SignalSettings) -> Hashable:
     """Leaves out the settings that cannot change this member, so that it is reused across them."""
     ignored = BLEND_ONLY if member == "lstm" else BLEND_ONLY + LSTM_ONLY
-    return repr((source, member, [item for item in asdict(settings).items() if item[0] not in ignored]))
+    return tuple(item for item in asdict(settings).items() if item[0] not in ignored)
 
 
-def _fitter(member: str) -> Callable[[Task, Progress], Fit]:
+def _fit(member: str, task: Task, progress: Progress) -> Fit:
     if member != "lstm":
-        return fit_xgboost if member == "xgboost" else fit_lightgbm
+        return (fit_xgboost if member == "xgboost" else fit_lightgbm)(task, progress)
     from .lstm import fit_lstm
 
-    return fit_lstm
+    return fit_lstm(task, progress)
 
 
 def _stages(members: tuple[str, ...], progress: Progress) -> dict[str, Progress]:

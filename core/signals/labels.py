@@ -29,7 +29,8 @@ def build_labels(bars: pd.DataFrame, settings: SignalSettings) -> pd.DataFrame:
 def _first_touch(prices: np.ndarray, known: int, settings: SignalSettings) -> np.ndarray:
     """For a long position from each close: 1 for the take-profit, -1 for the stop, 0 for neither."""
     _, high, low, close = prices
-    typical = relative_atr(prices) * settings.horizon**0.5 / 2
+    # Where prices stand still, barriers at the close itself would count as touched.
+    typical = np.maximum(relative_atr(prices) * settings.horizon**0.5 / 2, 1e-9)
     target = (close * (1 + (settings.profit_barrier or typical)))[:known]
     stop = (close * (1 - (settings.stop_barrier or typical)))[:known]
     outcome = np.zeros(known)

@@ -1,6 +1,7 @@
 """What every member is given for one fold, and what it hands back."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from .folds import Fold
 from .settings import SignalSettings
 
 SMOTE_NEIGHBOURS = 5
+SMOTE_GROUP = 8192
+"""The search for neighbours is quadratic, so it looks among this many bars of the rarer class at most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Task:
     fold: Fold
     asked_rows: np.ndarray
     settings: SignalSettings
-    earlier_state: Any = None
+    earlier_state: dict[str, Any]
 
     @property
     def seed(self) -> int:
@@ -37,7 +40,12 @@ class Fit:
     curve: pd.DataFrame
     kept_step: int
     importance: np.ndarray
-    state: Any = None
+    state: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def nbytes(self) -> int:
+        weights = sum(tensor.nbytes for tensor in self.state.values())
+        return self.chances.nbytes + int(self.curve.memory_usage().sum()) + weights
 
 
 def balanced(
@@ -71,6 +79,11 @@ def _oversampled(examples: np.ndarray, labels: np.ndarray, task: Task) -> tuple[
     flat = examples.reshape(len(examples), -1)
     centre, scale = centre_and_scale(flat)
     smote = SMOTE(k_neighbors=SMOTE_NEIGHBOURS, random_state=task.seed)
-    resampled, labels = smote.fit_resample((flat - centre) / scale, labels)
-    invented = (resampled[len(flat) :] * scale + centre).reshape(-1, *examples.shape[1:])
-    return np.concatenate([examples, invented]), labels
+    groups, by_class = math.ceil(rarer / SMOTE_GROUP), np.argsort(labels, kind="stable")
+    all_examples, all_labels = [examples], [labels]
+    for group in range(groups):
+        rows = by_class[group::groups]
+        resampled, classes = smote.fit_resample((flat[rows] - centre) / scale, labels[rows])
+        all_examples.append((resampled[len(rows) :] * scale + centre).reshape(-1, *examples.shape[1:]))
+        all_labels.append(classes[len(rows) :])
+    return np.concatenate(all_examples), np.concatenate(all_labels)

@@ -1,16 +1,19 @@
 """Kronos's view from each bar, as features or as a signal."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from .. import memo
 from ..bars.series import PriceSeries
-from ..bars.sessions import times_after
 from ..errors import InputError
+from ..forecasters import candles
+from ..forecasters.kronos import in_workable_units
+from ..forecasters.protocol import Window, realised_variance
 from ..progress import Progress
 from .features import WARM_UP
-from .store import Store
 
 if TYPE_CHECKING:
     from ..kronos.model import Kronos
@@ -18,36 +21,35 @@ if TYPE_CHECKING:
 LOOKBACK = WARM_UP
 PATHS = 32
 MAX_ORIGINS = 20_000
-ORIGINS_A_PART = 64
+BARS_A_PART = 64
+"""Origins times the horizon between two reports of progress, which are also the chances to stop."""
 
 
 def kronos_outlook(
-    series: PriceSeries,
-    model: "Kronos",
-    origins: range,
-    horizon: int,
-    seed: int,
-    store: Store,
-    progress: Progress,
+    series: PriceSeries, model: "Kronos", origins: range, horizon: int, seed: int, progress: Progress
 ) -> pd.DataFrame:
     """At each origin, the `chance` of a higher close after the horizon and the `volatility` until then."""
     require_few_origins(len(origins))
-    bars, times = series.bars, pd.DatetimeIndex(series.bars.index)
-    finished = store(repr(("outlook", series.digest, series.exchange, model.digest, origins, horizon, seed)))
-    starts = range(0, len(origins), ORIGINS_A_PART)
-    for start in starts:
-        if start in finished:
-            continue
-        progress(start / len(origins), f"Kronos, forecast {start + 1:,} of {len(origins):,}")
-        part = origins[start : start + ORIGINS_A_PART]
-        histories = [bars.iloc[origin + 1 - LOOKBACK : origin + 1] for origin in part]
-        futures = [times_after(times, origin, horizon, series.exchange) for origin in part]
-        closes = model.sample_many(histories, futures, samples=PATHS, seed=seed)[..., 3]
-        growth = closes / bars["close"].to_numpy()[part, None, None]
-        variance = (np.diff(growth, prepend=1) ** 2).sum(axis=2)
-        finished[start] = np.column_stack([(growth[..., -1] > 1).mean(1), variance.mean(1) ** 0.5])
-    values = np.concatenate([finished[start] for start in starts])
-    return pd.DataFrame(values, times[np.asarray(origins)], ["chance", "volatility"])
+    key = "outlook", series.digest, series.exchange, model.digest, origins, horizon, seed
+    views = memo.once(key, lambda: np.empty((0, 2)))
+    while len(views) < len(origins):
+        progress(len(views) / len(origins), f"Kronos, forecast {len(views) + 1:,} of {len(origins):,}")
+        part = origins[len(views) :][: math.ceil(BARS_A_PART / horizon)]
+        windows = [Window.at(series, origin, horizon) for origin in part]
+        views = memo.keep(key, np.concatenate([views, _views(model, windows, seed)]))
+    return pd.DataFrame(views, series.bars.index[np.asarray(origins)], ["chance", "volatility"])
+
+
+def _views(model: "Kronos", windows: list[Window], seed: int) -> np.ndarray:
+    # RawKronos keeps every path, and at this many origins that would push all other work out of the cache.
+    histories = [in_workable_units(window.past.iloc[-LOOKBACK:])[0] for window in windows]
+    sampled = model.sample_many(histories, [window.future for window in windows], samples=PATHS, seed=seed)
+    views = []
+    for history, paths in zip(histories, sampled, strict=True):
+        last = history["close"].iloc[-1]
+        closes = candles.repaired(paths, last)[..., candles.CLOSE]
+        views.append([(closes[:, -1] > last).mean(), realised_variance(last, closes).mean() ** 0.5])
+    return np.array(views)
 
 
 def require_few_origins(count: int) -> None:

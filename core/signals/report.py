@@ -20,6 +20,7 @@ def as_json(study: Study) -> str:
         "accuracy": scores.blend["accuracy"],
         "accuracy_interval": [scores.blend["low"], scores.blend["high"]],
         "majority_accuracy": scores.majority_accuracy,
+        "single_split_accuracy": scores.single_split_accuracy,
         "edge": scores.edge,
         "p_value": scores.blend["p_value"],
         "verdict": scores.verdict,
@@ -75,8 +76,9 @@ def as_text(study: Study) -> str:
         figures[str(split)] = f"{percent(row['total_return'])}, Sharpe {optional(row['sharpe'], '.2f')}"
     lines = [
         scores.verdict,
+        scores.split_comparison,
         f"\n{members.to_string()}\n",
-        f"Latest signal, at {latest.time}: {latest.call}. "
+        f"Latest signal, at {str(latest.time).removesuffix(' 00:00:00')}: {latest.call}. "
         f"The chance of “{classes[1]}” is {latest.chances['blend']:.1%}.",
         f"\nBacktest of {result.name}. {backtest_verdict(result, check)}",
         *(f"  {name:<24}{value}" for name, value in figures.items()),

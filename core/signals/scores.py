@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .ensemble import Ensemble
+from .folds import SINGLE_SPLIT_SHARE
 from .intervals import LEVEL, edge_p_value, estimate
 from .labels import CLASSES
 from .settings import NAMES
@@ -26,6 +27,7 @@ class Scores:
     majority_class: str
     majority_accuracy: float
     majority_brier: float
+    single_split_accuracy: float
     imbalance_ratio: float
     warnings: tuple[str, ...]
 
@@ -50,6 +52,20 @@ class Scores:
         if blend["accuracy"] > self.majority_accuracy:
             return f"No edge: {found} The lead could be luck ({_p(blend['p_value'])})."
         return f"No edge: {found}"
+
+    def doubts(self, variants: int) -> tuple[str, ...]:
+        """A warning if the edge is no more than the best of so many tries might show (Šidák's bound)."""
+        p_value = 1 - (1 - self.blend["p_value"]) ** variants
+        if not self.edge or p_value < LEVEL:
+            return ()
+        return (f"As the best of {variants:,} variants tried, this edge could be luck ({_p(p_value)}).",)
+
+    @property
+    def split_comparison(self) -> str:
+        return (
+            f"One split at about {SINGLE_SPLIT_SHARE:.0%} of the bars would have shown an accuracy of "
+            f"{self.single_split_accuracy:.1%}, against {self.blend['accuracy']:.1%} over all the folds."
+        )
 
     @property
     def imbalance(self) -> str:
@@ -90,6 +106,7 @@ def score(ensemble: Ensemble) -> Scores:
         CLASSES[ensemble.settings.label][share > 0.5],
         max(share, 1 - share),
         share * (1 - share),
+        float(hits(ensemble.part("single_split").dropna(subset="label"), "blend").mean()),
         max(training_share, 1 - training_share) / min(training_share, 1 - training_share),
         ensemble.warnings + _warnings(ensemble, table),
     )

@@ -14,7 +14,6 @@ from .ensemble import Ensemble
 from .folds import walk_forward
 from .outlook import hindsight_warnings, kronos_outlook
 from .settings import NAMES, SignalSettings, require_one_of
-from .store import Store, new_store
 
 if TYPE_CHECKING:
     from ..kronos.model import Kronos
@@ -64,17 +63,13 @@ def ensemble_signal(ensemble: Ensemble, caller: str = "blend") -> Signal:
 
 
 def kronos_signal(
-    series: PriceSeries,
-    model: "Kronos",
-    settings: SignalSettings,
-    store: Store | None = None,
-    progress: Progress = silent,
+    series: PriceSeries, model: "Kronos", settings: SignalSettings, progress: Progress = silent
 ) -> Signal:
     """A forecast every `horizon` bars of the ensemble's test period, so that the two can be compared."""
     horizon = settings.horizon
     folds = walk_forward(len(series.bars), horizon, settings.folds)
     origins = range(folds[0].test.start, len(series.bars), horizon)
-    views = kronos_outlook(series, model, origins, horizon, settings.seed, store or new_store(), progress)
+    views = kronos_outlook(series, model, origins, horizon, settings.seed, progress)
     return Signal(
         f"Kronos, {model.label}",
         views["chance"],
@@ -88,7 +83,8 @@ def read_signal(content: bytes, name: str, hold: int = 1) -> Signal:
     """From CSV with `timestamp` and either `chance` (0 to 1) or `side` (1 long, -1 short, 0 flat)."""
     layout = "It needs a timestamp column, as in 2024-01-31 09:30, and a chance or a side column of numbers."
     try:
-        table = pd.read_csv(io.BytesIO(content)).rename(columns=lambda heading: heading.strip().lower())
+        table = pd.read_csv(io.BytesIO(content)).dropna(how="all")
+        table = table.rename(columns=lambda heading: heading.strip().lower())
         times = pd.DatetimeIndex(pd.to_datetime(table["timestamp"].astype(str), format="ISO8601"))
         column = "chance" if "chance" in table else "side"
         values = pd.Series(pd.to_numeric(table[column]).to_numpy(float), times.tz_localize(None))

@@ -16,7 +16,6 @@ from .reality import RealityCheck, reality_check
 from .scores import Scores, score
 from .settings import SignalSettings, TradingRules, require_one_of
 from .signal import Signal, ensemble_signal, kronos_signal
-from .store import new_store
 
 if TYPE_CHECKING:
     from ..kronos.model import Kronos
@@ -32,7 +31,8 @@ class Study:
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(self.scores.warnings + self.backtest.warnings))
+        doubts = self.scores.doubts(self.reality_check.variants)
+        return list(dict.fromkeys(doubts + self.scores.warnings + self.backtest.warnings))
 
 
 def run_study(
@@ -48,7 +48,6 @@ def run_study(
     """`trade` is "blend", a member, "kronos" or any signal. Each of `changes` counts as a variant tried."""
     # Whatever can be refused is refused before the minutes of training.
     variants += len(chosen_changes(series, settings, changes))
-    store, share = new_store(), 1 / (1 + len(changes))
     if isinstance(trade, str):
         require_one_of("The signal to trade", trade, ("blend", *settings.members, "kronos"))
     else:
@@ -56,10 +55,11 @@ def run_study(
     if trade == "kronos":
         if model is None:
             raise InputError("Trading Kronos's signal needs a Kronos model.")
-        trade = kronos_signal(series, model, settings, store, part_of(progress, 0, 0.5))
+        trade = kronos_signal(series, model, settings, part_of(progress, 0, 0.5))
         progress = part_of(progress, 0.5, 1)
 
-    ensemble = train_ensemble(series, settings, model, store, part_of(progress, 0, share))
+    share = 1 / (1 + len(changes))
+    ensemble = train_ensemble(series, settings, model, part_of(progress, 0, share))
     signal = ensemble_signal(ensemble, trade) if isinstance(trade, str) else trade
     result = backtest(series.bars, signal, rules)
     return Study(
@@ -67,5 +67,5 @@ def run_study(
         score(ensemble),
         result,
         reality_check(series.bars, signal, result, variants, settings.seed),
-        ablate(series, settings, changes, model, store, part_of(progress, share, 1)) if changes else None,
+        ablate(series, settings, changes, model, part_of(progress, share, 1)) if changes else None,
     )

@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from core import memo
 from tests.made_up import random_walk
 
 QUICK = ("--members", "xgboost,lightgbm", "--folds", 2)
@@ -15,9 +16,11 @@ def prices(tmp_path):
 
 
 def test_json_has_the_promised_keys_and_follows_the_seed(candlewise, prices):
-    first, again, other = (
-        candlewise("signal", prices, *QUICK, "--seed", seed, "--json") for seed in (1, 1, 2)
-    )
+    def afresh(seed):
+        memo.forget_all()
+        return candlewise("signal", prices, *QUICK, "--seed", seed, "--json")
+
+    first, again, other = map(afresh, (1, 1, 2))
     report = json.loads(first.out)
     assert first.code == 0 and report["edge"] is False
     assert 0.4 < report["accuracy"] < 0.6 and report["majority_accuracy"] >= 0.5

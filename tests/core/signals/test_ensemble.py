@@ -10,19 +10,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.signals import momentum
+from core import memo
 from core.bars.series import PRICES, PriceSeries
 from core.errors import InputError
+from core.kronos.loading import load_kronos
+from core.progress import silent
+from core.signals import member
 from core.signals.ablation import ablate, usual_changes
 from core.signals.ensemble import train_ensemble
+from core.signals.folds import walk_forward
 from core.signals.network import DirectionNetwork
+from core.signals.outlook import kronos_outlook
 from core.signals.scores import latest_signal, reliability, score
 from core.signals.settings import SignalSettings
 from core.signals.signal import kronos_signal
-from core.signals.store import new_store
 from tests.made_up import random_walk
 
 TREES = SignalSettings(("xgboost", "lightgbm"), folds=2)
 LSTM = SignalSettings(("lstm",), folds=2, lstm_steps=1)
+
+
+@pytest.fixture(autouse=True)
+def empty_cache():
+    memo.forget_all()
 
 
 def train(bars, chosen=TREES, **options):
@@ -113,7 +123,9 @@ def test_the_latest_bar_has_a_signal_but_no_score():
 
 def test_weights_blend_the_members_without_retraining():
     assert SignalSettings().weights == pytest.approx({"lstm": 0.35, "xgboost": 0.40, "lightgbm": 0.25})
-    test = train(random_walk()).reweighted({"xgboost": 1, "lightgbm": 3}).part("test")
+    train(random_walk())
+    other = TREES.reweighted({"xgboost": 1, "lightgbm": 3})
+    test = train(random_walk(), other, progress=lambda _, step: pytest.fail(step)).part("test")
     np.testing.assert_allclose(test["blend"], test["xgboost"] / 4 + test["lightgbm"] * 3 / 4)
 
 
@@ -140,11 +152,12 @@ def test_a_stopped_run_resumes_at_its_fold():
         if step.startswith("LightGBM, fold 2"):
             raise KeyboardInterrupt
 
-    store, steps = new_store(), []
+    steps = []
     with pytest.raises(KeyboardInterrupt):
-        train(random_walk(), store=store, progress=stop)
-    resumed = train(random_walk(), store=store, progress=lambda _, step: steps.append(step.split(":")[0]))
+        train(random_walk(), progress=stop)
+    resumed = train(random_walk(), progress=lambda _, step: steps.append(step.split(":")[0]))
     assert set(steps) == {"LightGBM, fold 2 of 2"}
+    memo.forget_all()
     pd.testing.assert_frame_equal(resumed.predictions, train(random_walk()).predictions)
 
 
@@ -186,7 +199,7 @@ def test_an_ablation_finds_the_change_that_matters():
     rises = (bars["close"].shift(-1) > bars["close"]).to_numpy()
     oracle = SimpleNamespace(name="oracle", digest="oracle", trained_until=None)
     oracle.sample_many = lambda histories, futures, **_: np.array(
-        [np.full((2, 1, 6), 1e6 * rises[bars.index.get_loc(past.index[-1])]) for past in histories]
+        [np.full((2, 1, 6), 1e9 * rises[bars.index.get_loc(past.index[-1])]) for past in histories]
     )
     names = [*usual_changes(TREES), "kronos"]
     table = ablate(PriceSeries("Test", bars), TREES, names, oracle)
@@ -200,3 +213,49 @@ def test_kronos_signals_stand_on_the_last_bar_seen_and_warn_of_hindsight():
     assert list(signal.chance) == list(bars["close"].diff()[signal.chance.index] > 0)
     assert len(signal.chance) == 67
     assert "2030-01-01" in signal.warnings[0]
+
+
+def test_kronos_reads_a_coin_that_costs_next_to_nothing():
+    bars, model = random_walk(270, volume=False), load_kronos("bundled")
+    plain, tiny = (
+        kronos_outlook(PriceSeries("Test", bars * unit), model, range(200, 240), 1, 0, silent)
+        for unit in (1, 2**-30)
+    )
+    assert tiny["chance"].corr(plain["chance"]) > 0.95
+    assert tiny["volatility"].mean() == pytest.approx(plain["volatility"].mean(), rel=0.05)
+
+
+def test_stopped_kronos_forecasts_resume():
+    def stop(done, step):
+        if done > 0.5:
+            raise KeyboardInterrupt
+
+    def outlook(progress):
+        return kronos_outlook(PriceSeries("Test", random_walk()), Follower(), range(64, 320), 1, 0, progress)
+
+    with pytest.raises(KeyboardInterrupt):
+        outlook(stop)
+    shares = []
+    resumed = outlook(lambda done, _: shares.append(done))
+    memo.forget_all()
+    assert shares == [0.75]
+    pd.testing.assert_frame_equal(resumed, outlook(silent))
+
+
+def test_smote_in_groups_evens_the_classes_and_invents_nothing_outside_the_rarer_one(monkeypatch):
+    monkeypatch.setattr(member, "SMOTE_GROUP", 30)
+    random = np.random.default_rng(0)
+    labels = (random.random(500) < 0.2).astype(int)
+    examples = random.random((500, 3)) + 10 * labels[:, None]
+    task = member.Task(examples, labels, walk_forward(500, 1, 2)[0], labels, replace(TREES, smote=True), {})
+    resampled, classes, _ = member.balanced(examples, labels, task)
+    assert classes.mean() == 0.5
+    np.testing.assert_array_equal(resampled[:500], examples)
+    assert (classes[500:] == 1).all() and (resampled[500:] > 9.99).all()
+
+
+def test_a_slight_edge_is_doubted_after_many_tries():
+    scores = score(train(momentum(3000, 0.3, 0)))
+    slight = replace(scores, table=scores.table.assign(p_value=0.01))
+    assert slight.edge and not slight.doubts(5)
+    assert "best of 6 variants" in slight.doubts(6)[0]

@@ -37,3 +37,8 @@ def test_default_barriers_suit_any_bar_size(volatility):
         random_walk(3000, volatility=volatility), SignalSettings(horizon=6, label="barrier")
     )
     assert 0.35 < labels["label"].mean() < 0.55
+
+
+def test_prices_that_stand_still_touch_no_barrier():
+    bars = pd.DataFrame(100.0, range(50), ["open", "high", "low", "close"])
+    assert not build_labels(bars, SignalSettings(label="barrier"))["decided"].any()

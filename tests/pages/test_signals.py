@@ -1,0 +1,50 @@
+import pytest
+
+from core.signals import ensemble
+
+
+def metric(app, label):
+    return next(each.value for each in app.metric if each.label == label)
+
+
+def opened(dashboard, page):
+    app = dashboard.run().switch_page(f"pages/{page}.py").run()
+    assert not app.exception
+    return app
+
+
+def test_signals_open_with_the_trees_and_reweigh_without_training(dashboard, monkeypatch):
+    app = opened(dashboard, "signals")
+    assert app.info[0].value.startswith("No edge")
+    assert list(app.dataframe[0].value["Member"]) == ["Blend", "XGBoost", "LightGBM"]
+
+    monkeypatch.setattr(ensemble, "_fit", lambda member, *_: pytest.fail(f"{member} was trained again"))
+    brier = app.slider(key="signals_xgboost_weight").set_value(0).run().dataframe[0].value["Brier"]
+    assert brier[0] == brier[2] != brier[1]
+
+
+def test_an_ablation_goes_when_its_settings_change(dashboard):
+    app = opened(dashboard, "signals")
+    app.number_input(key="signals_last").set_value(600).run()
+    next(button for button in app.button if button.label == "Run the ablation").click().run()
+    assert "SMOTE on" in list(app.dataframe[-1].value["Change"])
+    app.number_input(key="signals_horizon").set_value(2).run()
+    assert "Change" not in app.dataframe[-1].value
+
+
+def test_too_few_bars_is_a_message(dashboard):
+    app = opened(dashboard, "signals").number_input(key="signals_last").set_value(100).run()
+    assert "There are 100 bars" in app.error[0].value
+    assert not app.exception
+
+
+def test_the_backtest_follows_its_sliders_and_counts_variants(dashboard):
+    app = opened(dashboard, "backtest")
+    costly = metric(app, "Compounded return")
+    app.slider(key="signals_fee").set_value(0).run()
+    assert float(metric(app, "Compounded return")[:-1]) > float(costly[:-1])
+    assert any("With 1 variant tried" in each.value for each in app.markdown)
+    app.slider(key="signals_stop_loss").set_value(2).run()
+    assert any("With 2 variants tried" in each.value for each in app.markdown)
+    app.slider(key="signals_confidence").set_value(90).run()
+    assert app.info[0].value.startswith("No trades")
