@@ -5,6 +5,11 @@ from typing import Any
 
 _HOMES = {
     "InputError": ".errors",
+    "EvaluationSettings": ".evaluation.settings",
+    "ForecastSettings": ".forecasters.settings",
+    "PriceSeries": ".bars.series",
+    "evaluate": ".evaluation.walk_forward",
+    "forecast": ".forecasting",
     "load_kronos": ".kronos.loading",
     "read_bars": ".bars",
 }

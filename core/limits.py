@@ -2,9 +2,13 @@
 
 from .errors import InputError, require_between
 
+MIN_LOOKBACK = 16
 MAX_LOOKBACK = 4096
 MAX_HORIZON = 512
 MAX_SAMPLES = 10_000
+MAX_WINDOWS = 5000
+MAX_RECORDS = 5_000_000
+"""Forecasters times lookbacks times windows times horizon in one evaluation."""
 MAX_SAMPLED_BARS = 50_000_000
 """Windows times samples times horizon in one call, which is 1.2 GB of paths."""
 MAX_SEED = 2**32 - 1

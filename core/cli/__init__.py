@@ -5,11 +5,18 @@ import sys
 import typer
 
 from ..errors import InputError
+from .audit import audit
 from .console import notice
+from .evaluate import evaluate
+from .forecast import forecast
+from .read import read
 from .serve import serve
+from .signal import signal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(serve)
+for command in forecast, evaluate, read, audit, signal:
+    app.command()(command)
 
 
 def main() -> None:

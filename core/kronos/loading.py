@@ -26,7 +26,7 @@ def load_kronos(
         facts = catalogue.ModelFacts(official.max_context, catalogue.OFFICIAL_TRAINED_UNTIL)
         return Kronos(model, tokenizer, predictor, facts, chosen_device)
 
-    folder = _find_folder(model)
+    folder = find_folder(model)
     tokenizer, predictor = read_tokenizer(folder / "tokenizer"), read_predictor(folder / "predictor")
     # The name "bundled" carries a description, so a folder of that name goes by its path.
     name = str(folder) if folder.name == catalogue.BUNDLED else folder.name
@@ -34,7 +34,7 @@ def load_kronos(
     return Kronos(name, tokenizer, predictor, catalogue.read_facts(folder, predictor.config), chosen_device)
 
 
-def _find_folder(model: str | Path) -> Path:
+def find_folder(model: str | Path) -> Path:
     if model == catalogue.BUNDLED:
         return catalogue.BUNDLED_FOLDER
     for folder in Path(model).expanduser(), catalogue.models_folder() / model:

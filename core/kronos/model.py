@@ -31,6 +31,9 @@ class Kronos:
         self.name, self.tokenizer, self.predictor, self.device = name, tokenizer, predictor, device
         self.facts, self.max_context, self.trained_until = facts, facts.max_context, facts.trained_until
 
+    def __repr__(self) -> str:
+        return f"Kronos({self.name} on {self.device})"
+
     @property
     def label(self) -> str:
         """For titles, which must not pass our own model off as the official one."""
@@ -94,6 +97,15 @@ class Kronos:
                     seed,
                 )
         return paths
+
+    @torch.no_grad()
+    def round_trip(self, history: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The history's coarse and fine tokens, (bars, 2), and the bars that they decode to, (bars, 6)."""
+        values = six_columns(history)
+        scale = Scale.of(values)
+        coarse, fine = self.tokenizer.encode(torch.from_numpy(scale.normalise(values))[None])
+        decoded = scale.restore(self.tokenizer.decode(coarse, fine)[0].numpy())
+        return torch.stack([coarse[0], fine[0]], -1).numpy(), decoded
 
     def _sample_batch(
         self,

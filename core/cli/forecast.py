@@ -1,0 +1,87 @@
+"""`candlewise forecast`: the Forecast page's numbers and chart."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import InputError
+from ..files import write_atomically
+from ..forecasters.settings import ForecastSettings
+from . import forecasting_options as option
+from .console import notice, progress_bar
+from .forecasting_options import DEFAULTS
+from .source import reads_prices
+
+if TYPE_CHECKING:
+    from ..bars.series import PriceSeries
+
+_ENDINGS = ".csv", ".html", ".png", ".svg", ".pdf"
+
+
+@reads_prices
+def forecast(
+    series: "PriceSeries",
+    model: option.Model = "bundled",
+    lookback: option.Lookback = DEFAULTS.lookback,
+    horizon: option.Horizon = DEFAULTS.horizon,
+    samples: option.Samples = DEFAULTS.samples,
+    seed: option.Seed = DEFAULTS.seed,
+    origin: option.Origin = None,
+    raw: option.Raw = False,
+    out: Annotated[
+        Path | None, typer.Option(help=f"Write one of {', '.join(_ENDINGS)} instead of printing.")
+    ] = None,
+    paths: Annotated[Path | None, typer.Option(help="Also write every path as CSV.")] = None,
+    unrepaired: Annotated[
+        bool, typer.Option("--unrepaired", help="Give --paths exactly as sampled.")
+    ] = False,
+    temperature: option.Temperature = DEFAULTS.temperature,
+    top_p: option.TopP = DEFAULTS.top_p,
+    average_span: option.AverageSpan = DEFAULTS.average_span,
+    device: option.Device = "auto",
+) -> None:
+    """Forecast with Kronos, calibrated, beside persistence, a moving average and GARCH. Prints CSV."""
+    settings = ForecastSettings(
+        lookback=lookback,
+        horizon=horizon,
+        samples=samples,
+        temperature=temperature,
+        top_p=top_p,
+        seed=seed,
+        average_span=average_span,
+        raw=raw,
+    )
+    ending = out.suffix.lower() if out else ".csv"
+    if ending not in _ENDINGS:
+        raise InputError(f"--out must end in one of {', '.join(_ENDINGS)}, which {out} does not.")
+
+    from .. import forecasting
+    from ..bars.audit import moment
+    from ..kronos.loading import load_kronos
+    from ..tables import to_csv
+
+    with progress_bar() as progress:
+        result = forecasting.forecast(
+            series, load_kronos(model, device, progress), settings, origin, progress
+        )
+    notice(f"Forecast from {moment(result.origin)} with the model {result.model_label}. {result.correction}")
+    notice(f"{result.kronos.inconsistent_rate:.1%} of the raw candles were inconsistent, and are repaired.")
+    for warning in result.warnings:
+        notice(f"Warning: {warning}")
+
+    if paths:
+        write_atomically(paths, to_csv(result.paths(unrepaired)).encode())
+    if out is None:
+        sys.stdout.write(to_csv(result.table))
+    elif ending == ".csv":
+        write_atomically(out, to_csv(result.table).encode())
+    else:
+        from ..charts import export
+        from ..charts.forecast import forecast_chart
+
+        figure = forecast_chart(result)
+        write_atomically(
+            out, export.to_html(figure) if ending == ".html" else export.to_image(figure, ending[1:])
+        )

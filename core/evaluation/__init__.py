@@ -1,0 +1,1 @@
+"""Walk-forward scores, the pull to the window mean, and the verdict."""

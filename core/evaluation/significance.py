@@ -1,0 +1,58 @@
+"""How sure a score is: bootstrap intervals and Diebold-Mariano tests, both allowing for overlapping windows."""
+
+import numpy as np
+import pandas as pd
+
+from . import metrics
+
+FEWEST_WINDOWS = 12
+"""Separate windows, below which neither a test nor an interval is given."""
+RESAMPLES = 500
+
+
+def overlap_of(windows: pd.DataFrame) -> int:
+    """The most windows that share one bar: 1 when none overlap."""
+    starts, ends = windows["origin"].to_numpy(), windows["timestamp"].to_numpy()
+    return int((np.searchsorted(starts, ends) - np.arange(len(starts))).max())
+
+
+def enough(windows: pd.DataFrame) -> bool:
+    return len(windows) >= FEWEST_WINDOWS * overlap_of(windows)
+
+
+def intervals(windows: pd.DataFrame) -> dict[str, tuple[float, float]]:
+    """Each score's 95% interval, for one forecaster's windows."""
+    from arch.bootstrap import StationaryBootstrap
+
+    if not enough(windows):
+        return {}
+    count = len(windows)
+    bootstrap = StationaryBootstrap(2 * overlap_of(windows), np.arange(count), seed=0)
+    draws = np.stack([bootstrap.update_indices() for _ in range(RESAMPLES)])
+    scores = metrics.score(
+        {name: values.to_numpy()[draws] for name, values in windows.select_dtypes(float).items()}
+    )  # type: ignore[misc]
+    return {
+        name: tuple(np.nanquantile(values, [0.025, 0.975]))
+        for name, values in scores.items()
+        if np.isfinite(values).mean() > 0.9
+    }
+
+
+def p_lower(first: np.ndarray | pd.Series, second: np.ndarray | pd.Series, overlap: int) -> float:
+    """The one-sided p-value for `first` being the lower loss. NaN where there is nothing to test."""
+    from statsmodels.tsa.stattools import diebold_mariano_test
+
+    lead = np.asarray(first, float) - np.asarray(second, float)
+    lead = lead[np.isfinite(lead)]
+    if len(lead) < FEWEST_WINDOWS * overlap or not lead.any():
+        return np.nan
+    if np.ptp(lead) == 0:
+        return float(lead[0] > 0)
+    nothing = np.zeros(len(lead))
+    # Newey and West's weights taper, so the usual `overlap - 1` lags would leave the variance too small.
+    lags = 1 + 3 * (overlap - 1)
+    test = diebold_mariano_test(
+        nothing, lead, nothing, criterion=lambda _, loss: loss, lags=lags, horizon=lags, harvey_adj=True
+    )
+    return test.pvalue / 2 if test.statistic < 0 else 1 - test.pvalue / 2

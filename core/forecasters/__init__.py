@@ -1,0 +1,1 @@
+"""Kronos, its baselines and its calibration, behind one protocol."""

@@ -1,0 +1,129 @@
+"""What a forecaster is given, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Protocol
+
+import numpy as np
+import pandas as pd
+
+from ..bars.series import PriceSeries
+from ..bars.sessions import times_after
+from ..errors import InputError
+
+QUANTILES = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
+LEAST_VARIANCE = 1e-14
+"""Keeps logs and ratios finite where prices stand still."""
+
+
+class FitFailed(InputError):
+    """One forecaster has no answer for one window. The others go on, and nothing stands in for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """All that a forecaster may see: the bars up to the origin, and the times of the bars to come."""
+
+    past: pd.DataFrame
+    future: pd.DatetimeIndex
+    source: str
+    """The series' digest, which only ever keys caches."""
+
+    @classmethod
+    def at(cls, series: PriceSeries, origin: int, horizon: int) -> "Window":
+        """`origin` is the position of the last bar seen."""
+        future = times_after(pd.DatetimeIndex(series.bars.index), origin, horizon, series.exchange)
+        return cls(series.bars.iloc[: origin + 1], future, series.digest)
+
+    def earlier(self, origin: int) -> "Window":
+        """A window of the same horizon, which must have ended by this one's origin."""
+        future = pd.DatetimeIndex(self.past.index[origin + 1 : origin + 1 + self.horizon])
+        assert len(future) == self.horizon
+        return Window(self.past.iloc[: origin + 1], future, self.source)
+
+    @property
+    def horizon(self) -> int:
+        return len(self.future)
+
+    @cached_property
+    def closes(self) -> np.ndarray:
+        return self.past["close"].to_numpy()
+
+    @cached_property
+    def key(self) -> tuple[str, int, bytes]:
+        return self.source, len(self.past), self.future.to_numpy().tobytes()
+
+    def returns(self, count: int) -> np.ndarray:
+        """The last `count` log returns, or all that there are."""
+        return np.diff(np.log(self.closes[-count - 1 :]))
+
+    def is_flat(self, lookback: int, origin: int | None = None) -> bool:
+        """Whether the close stands still over the lookback, here or at an earlier origin."""
+        closes = self.closes if origin is None else self.closes[: origin + 1]
+        return bool(np.ptp(closes[-lookback:]) == 0)
+
+    def random(self, seed: int) -> np.random.Generator:
+        return np.random.default_rng([seed, len(self.past)])
+
+    @property
+    def refit_at(self) -> int:
+        """How many bars a fitted baseline learns from.
+
+        The schedule counts from the first bar, so neighbouring windows share a fit, and a forecast is the
+        same whichever others are asked for.
+        """
+        interval = min(256, 2 ** max(0, len(self.past).bit_length() - 4))
+        return len(self.past) // interval * interval
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prediction:
+    closes: np.ndarray
+    """(paths, horizon)"""
+    variance: float
+    """The expected sum of squared log returns over the horizon."""
+    median_variance: float
+    centre: float | None = None
+    """The median close at every step, where it is known exactly."""
+    independent: bool = True
+    """False for paths that were placed on quantiles, and so are not random draws."""
+    inconsistent_rate: float = np.nan
+
+    @classmethod
+    def around(
+        cls, centre: float, moves: np.ndarray, variance: float, median_variance: float
+    ) -> "Prediction":
+        """Paths of log returns and their mirror images, which makes `centre` the exact median."""
+        drift = moves.cumsum(1)
+        return cls(
+            closes=centre * np.exp(np.concatenate([drift, -drift])),
+            variance=max(variance, LEAST_VARIANCE),
+            median_variance=median_variance,
+            centre=centre,
+        )
+
+    @cached_property
+    def quantiles(self) -> dict[str, np.ndarray]:
+        # NumPy's default method makes the bands too narrow when there are few paths.
+        levels = np.quantile(self.closes, list(QUANTILES.values()), axis=0, method="weibull")
+        named = dict(zip(QUANTILES, levels, strict=True))
+        return named if self.centre is None else named | {"q50": np.full_like(levels[0], self.centre)}
+
+    @property
+    def point(self) -> np.ndarray:
+        return self.quantiles["q50"]
+
+
+class Forecaster(Protocol):
+    name: ClassVar[str]
+
+    def predict(self, window: Window) -> Prediction: ...
+
+
+BASELINE_DRAWS = 500
+"""With their mirror images, enough paths that a baseline never loses through noise of its own."""
+
+
+def realised_variance(last_close: float, closes: np.ndarray) -> np.ndarray:
+    """The sum of squared log returns along the last axis, starting from the last close seen."""
+    return np.square(np.diff(np.log(closes / last_close), prepend=0)).sum(-1)

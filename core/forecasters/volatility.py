@@ -1,0 +1,151 @@
+"""Baselines that forecast variance alone: log-HAR and LightGBM. Their price forecast is the last close.
+
+Both learn the log of the coming realised variance from range-based variance over several spans, with
+the daily rhythm taken out. Both start from the same plain weighted average of those spans, so a short
+file gives a modest forecast and not a wild one.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .. import memo
+from .protocol import BASELINE_DRAWS, LEAST_VARIANCE, Prediction, Window
+from .ranges import Rhythm, range_variance, seconds, trailing_mean
+
+FIT_BARS = 4000
+SPANS = 1, 5, 22, 66, 256
+START_WEIGHTS = np.array([0.1, 0.25, 0.3, 0.2, 0.15])
+PRIOR_WINDOWS = 10
+"""The starting point counts for as much as this many separate windows."""
+TAIL_FREEDOM = 5
+
+Correction = Callable[[np.ndarray], np.ndarray]
+"""From rows of features to what should be added to the starting log variance."""
+
+
+@dataclass(frozen=True)
+class VarianceForecast:
+    steps: np.ndarray
+    """Each coming bar's expected squared return."""
+    median: float
+
+    @property
+    def expected(self) -> float:
+        return float(self.steps.sum())
+
+
+@dataclass(frozen=True)
+class _Fit:
+    rhythm: Rhythm
+    correction: Correction
+    mean_factor: float
+    median_factor: float
+    nbytes: int = 2**17
+
+
+@dataclass(frozen=True)
+class _RangeModel(ABC):
+    seed: int = 0
+
+    @abstractmethod
+    def _learn(self, features: np.ndarray, target: np.ndarray, horizon: int) -> tuple[Correction, np.ndarray]:
+        """The correction, and residuals that show how far off it will be."""
+
+    def predict(self, window: Window) -> Prediction:
+        forecast = self.forecast(window)
+        noise = window.random(self.seed).standard_t(TAIL_FREEDOM, (BASELINE_DRAWS, window.horizon))
+        moves = noise * np.sqrt(forecast.steps * (TAIL_FREEDOM - 2) / TAIL_FREEDOM)
+        return Prediction.around(window.closes[-1], moves, forecast.expected, forecast.median)
+
+    def forecast(self, window: Window) -> VarianceForecast:
+        end, horizon = window.refit_at, window.horizon
+        fit = memo.once(
+            (type(self).__name__, window.source, end, horizon),
+            lambda: self._fit(window.past.iloc[max(0, end - FIT_BARS) : end], horizon),
+        )
+        recent = window.past.iloc[-max(SPANS) - 1 :]
+        factors = fit.rhythm.at(np.concatenate([seconds(recent.index), seconds(window.future)]))
+        start, features = _describe(recent, factors[:-horizon])
+        level = np.exp(start[-1] + fit.correction(features[-1:])[0]) * factors[-horizon:]
+        return VarianceForecast(level * fit.mean_factor, float(level.sum() * fit.median_factor))
+
+    def _fit(self, bars: pd.DataFrame, horizon: int) -> _Fit:
+        times = seconds(bars.index)
+        rhythm = Rhythm.of(times, range_variance(bars))
+        factors = rhythm.at(times)
+        if len(factors) <= horizon + 1:
+            return _Fit(rhythm, lambda features: np.zeros(len(features)), 1, 1)
+
+        start, features = (known[:-horizon] for known in _describe(bars, factors))
+        squares = np.diff(np.log(bars["close"].to_numpy())) ** 2
+        realised, usual = (sliding_window_view(each[1:], horizon).sum(1) for each in (squares, factors))
+        # The limits keep an unchanged close, or a jump after a flat stretch, from ruling the fit.
+        target = (np.log(realised / usual + LEAST_VARIANCE) - start).clip(-5, 4)
+        correction, residuals = self._learn(features, target, horizon)
+        prior = PRIOR_WINDOWS * horizon
+        mean_factor = (np.exp(residuals).sum() + prior) / (len(residuals) + prior)
+        median_factor = np.exp(np.median(residuals) * len(residuals) / (len(residuals) + prior))
+        return _Fit(rhythm, correction, mean_factor, median_factor)
+
+
+def _describe(bars: pd.DataFrame, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every bar but the first: the starting log variance, and features that are free of scale."""
+    variance = range_variance(bars) / factors
+    floor = 0.02 * trailing_mean(variance, max(SPANS)).clip(0) + LEAST_VARIANCE
+    levels = np.log(np.stack([trailing_mean(variance, span).clip(0) + floor for span in SPANS], 1))
+    start = levels @ START_WEIGHTS
+    returns = np.diff(np.log(bars["close"].to_numpy()))
+    trends = np.stack([trailing_mean(returns, span) * span**0.5 for span in SPANS[:3]], 1)
+    return start, np.hstack([levels - start[:, None], trends / np.exp(start / 2)[:, None]])
+
+
+@dataclass(frozen=True)
+class Har(_RangeModel):
+    name: ClassVar[str] = "har"
+
+    def _learn(self, features: np.ndarray, target: np.ndarray, horizon: int) -> tuple[Correction, np.ndarray]:
+        from statsmodels.regression.linear_model import OLS
+
+        def design(rows: np.ndarray) -> np.ndarray:
+            return np.hstack([np.ones((len(rows), 1)), rows[:, : len(SPANS)]])
+
+        # Made-up rows that ask for no correction: a ridge towards the starting weights.
+        prior = np.eye(1 + len(SPANS)) * np.sqrt(PRIOR_WINDOWS * horizon)
+        result = OLS(np.append(target, np.zeros(len(prior))), np.vstack([design(features), prior])).fit()
+        weights = result.params
+        return lambda rows: design(rows) @ weights, result.resid[: len(target)]
+
+
+@dataclass(frozen=True)
+class LightGbm(_RangeModel):
+    name: ClassVar[str] = "lightgbm"
+
+    def _learn(self, features: np.ndarray, target: np.ndarray, horizon: int) -> tuple[Correction, np.ndarray]:
+        import lightgbm
+
+        settings = {
+            "objective": "l2",
+            "learning_rate": 0.06,
+            "num_leaves": 6,
+            "max_bin": 31,
+            "min_data_in_leaf": max(40, 4 * horizon),
+            "lambda_l2": PRIOR_WINDOWS * horizon,
+            "boost_from_average": False,
+            "feature_pre_filter": False,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "verbose": -1,
+        }
+        trees = lightgbm.train(settings, lightgbm.Dataset(features, target), num_boost_round=60)
+
+        def correction(rows: np.ndarray) -> np.ndarray:
+            return np.asarray(trees.predict(rows, num_threads=1))
+
+        return correction, target - correction(features)
