@@ -118,6 +118,11 @@ def is_stale(bars: pd.DataFrame) -> np.ndarray:
         prices = bars[name].to_numpy()
         same &= prices[1:] == prices[:-1]
     repeats = np.flatnonzero(same) + 1
+    if "volume" in bars:
+        # A quiet market does trade at one price for a while, but in changing amounts.
+        volume, high, low = (bars[name].to_numpy() for name in ("volume", "high", "low"))
+        traded = (volume[repeats] > 0) & (volume[repeats] != volume[repeats - 1])
+        repeats = repeats[~traded | (high[repeats] > low[repeats])]
     run = np.cumsum(np.diff(repeats, prepend=-1) > 1)
     stale = np.zeros(len(bars), bool)
     stale[repeats[np.bincount(run)[run] >= STALE_RUN - 1]] = True

@@ -29,8 +29,9 @@ def unnamed_columns(table: Table, times: np.ndarray, taken: set[int]) -> Columns
 
     low, high = values[columns["low"][0]], values[columns["high"][0]]
     rest = [at for at in positions[first + 4 :] + positions[:first] if at > min(taken, default=-1)]
-    # An average or adjusted price follows the close from bar to bar, as no volume does.
-    rest = [at for at in rest if not _follows(values[at], low, high)]
+    # An average or adjusted price follows the close from bar to bar, as no volume does, and a change
+    # is often negative.
+    rest = [at for at in rest if not _follows(values[at], low, high) and np.mean(values[at] < 0) < 0.1]
     if rest:
         columns["volume"] = rest[:1]
         for other in rest[1:]:

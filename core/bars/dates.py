@@ -11,6 +11,7 @@ from .headings import key
 from .options import AmbiguousFile
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_MONTH_AND_YEAR = "month and year"
 _MONTH_NAMES = [
     "january januar jänner janvier enero gennaio janeiro januari",
     "february februar février febrero febbraio fevereiro februari",
@@ -57,9 +58,13 @@ def readings(text: str) -> dict[str, date]:
     if len(numbers) + len(months) == 2 and 4 in lengths:
         year = numbers.pop(lengths.index(4))
         return _valid("", year, (months or numbers)[0], 1)
+    if months and lengths == [2]:
+        return _valid(_MONTH_AND_YEAR, numbers[0], months[0], 1)
     if len(numbers) != 3 or months:
         return {}
     first, second, third = numbers
+    if lengths == [3, 2, 2] and first[0] == "1":  # Taiwan counts its years from 1912.
+        return _valid("", str(int(first) + 1911), second, third)
     if lengths[0] == 4 or re.search("[年년]", text):
         return _valid("", first, second, third)
     return (
@@ -86,7 +91,14 @@ def parse_dates(texts: list[str], order: str | None, intraday: bool) -> Dates:
     def under(order: str) -> np.ndarray:
         return np.array([each.get("", each.get(order)) for each in parsed], "datetime64[D]")
 
-    open_to_choice = [at for at, each in enumerate(parsed) if each and "" not in each]
+    if sum(_MONTH_AND_YEAR in each for each in parsed) > len(parsed) / 2:
+        # “Mar 14” is March 2014 among other months, and a day with no year among other days.
+        days = under(_MONTH_AND_YEAR)
+        steps = np.abs(np.diff(days[~np.isnat(days)])).astype(int)
+        if not (len(steps) and np.median(steps) < 100):
+            raise InputError(f"Dates such as {texts[0]} have no year. Write them like 2024-01-31.")
+        return Dates(days, _MONTH_AND_YEAR, False)
+    open_to_choice = [at for at, each in enumerate(parsed) if each.keys() & ORDERS]
     if not open_to_choice:
         return Dates(under(""), "dates that can be read in one way only", False)
     options = {each: under(each) for each in ([order] if order else ORDERS)}

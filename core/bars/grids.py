@@ -20,6 +20,7 @@ _HEAD_BYTES = 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp949", "cp1252"]
 # The later ones also occur inside numbers and dates, so the earlier ones go first.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_WRAPPED_ROW = re.compile(r'^"((?:[^"\r\n]|"")++)"[,;]*+(?:\r?\n|\Z)', re.MULTILINE)
 _BLANKS = ["", "null", "NULL", "NaN", "nan", "N/A", "n/a", "NA", "#N/A", "None", "-", "--"]
 
 
@@ -43,7 +44,8 @@ def grids_of(content: bytes) -> Iterator[Grid]:
     elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         yield from _sheets(content)
     else:
-        yield TextGrid(content)
+        grid = TextGrid(content)
+        yield grid.unwrapped() if grid.is_wrapped() else grid
 
 
 class TextGrid:
@@ -58,6 +60,14 @@ class TextGrid:
         self.separator: str | None = self._likeliest_separator()
         self.head, self._line_ends = self._split(self.separator)
         self.description = f"text separated by {_SEPARATORS[self.separator]}"
+
+    def is_wrapped(self) -> bool:
+        """A spreadsheet that expected another separator holds each row in one cell, and saves it in quotes."""
+        return sum(map(bool, map(_WRAPPED_ROW.fullmatch, self._lines))) > len(self._lines) / 2
+
+    def unwrapped(self) -> "TextGrid":
+        text = self._content.decode(self._encoding, "replace")
+        return TextGrid(_WRAPPED_ROW.sub(lambda row: row[1].replace('""', '"') + "\n", text).encode())
 
     def _split(self, separator: str) -> tuple[list[list[str]], list[int]]:
         lines = (line.strip(" \r\n") + "\n" for line in self._lines)

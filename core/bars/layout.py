@@ -1,5 +1,6 @@
 """Where a grid's table starts, and which column is which."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,8 +8,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ..errors import InputError
-from .headings import ROLES, key, meaning, qualified
+from .headings import ROLES, date_part, key, meaning, qualified
 from .numbers import is_number
+from .options import UnclearColumns
 from .series import PRICES
 from .timestamps import is_clock, is_time
 
@@ -43,6 +45,11 @@ class Table:
     def series(self, at: int) -> pd.Series:
         return pd.Series([row[at] if at < len(row) else "" for row in self.rows], dtype="str")
 
+    def unclear(self, message: str) -> UnclearColumns:
+        error = UnclearColumns(message)
+        error.labels = self.labels
+        return error
+
     def mostly(self, at: int, test: Callable[[str], bool]) -> bool:
         cells = [cell for cell in self.cells(at)[:25] if any(map(str.isdigit, cell))]
         return sum(map(test, cells)) > len(cells) / 2
@@ -56,7 +63,7 @@ def find_table(grid: list[list[str]]) -> Table:
         below = range(header + 1, len(grid))
         start = next((at for at in below if _has_date(grid[at]) or _is_bar(grid[at])), header + 1)
         beside = grid[header + 1 : start] + grid[max(header - 1, 0) : header]
-        headings = grid[header]
+        headings = _unmerged(grid[header], grid[header + 1]) if start > header + 1 else grid[header]
     elif first_bar is not None:
         start, beside = first_bar, []
         above = next((row for row in reversed(grid[:start]) if any(row)), [])
@@ -74,9 +81,17 @@ def find_table(grid: list[list[str]]) -> Table:
     if not rows:
         raise InputError("The file has a header but no rows of data.")
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    if headings and width == len(headings) + 1 and _lacks_first_heading(headings, rows[0]):
-        headings = ["", *headings]
+    if headings and width - len(headings) in (1, 2) and _lacks_first_heading(headings, rows[0]):
+        headings = [""] * (width - len(headings)) + headings
     return Table(start, headings or [""] * width, beside, rows)
+
+
+def _unmerged(headings: list[str], below: list[str]) -> list[str]:
+    """A workbook writes “Close” once, merged over the columns of all its tickers."""
+    filled = headings[:1]
+    for at, heading in enumerate(headings[1:], 1):
+        filled.append(heading or (filled[-1] if any(below[at : at + 1]) else ""))
+    return filled
 
 
 def _is_bar(row: list[str]) -> bool:
@@ -151,7 +166,10 @@ def _families(named: list[tuple[int, str, str]], shared: Columns) -> dict[str, C
 
 
 def time_columns(table: Table, taken: set[int]) -> Columns:
-    """The column of the bars' times, and that of the time of day if it is separate."""
+    """The column of the bars' times, and that of the time of day if it is separate.
+
+    Several columns for either are its parts, to be joined: year, month and day, or hour and minute.
+    """
     ranks = {}
     for at, heading in enumerate(table.headings):
         names = [heading, *(row[at] for row in table.other_headings if at < len(row))]
@@ -160,6 +178,10 @@ def time_columns(table: Table, taken: set[int]) -> Columns:
     free = [at for at in range(len(table.headings)) if at not in taken]
     dated = sorted((at for at in free if at in ranks and table.mostly(at, is_time)), key=ranks.__getitem__)
     dated = dated or [at for at in free if _holds_dates(table, at)][:1]
+    parts = {date_part(table.headings[at]): at for at in free}
+    if not dated and {"year", "month", "day"} <= set(parts):
+        names = {"time": ["year", "month", "day"], "clock": ["hour", "minute"]}
+        return {role: [parts[name] for name in each if name in parts] for role, each in names.items()}
     dated = dated or [at for at in free[:3] if _counts_time(table, at)][:1]
     if not dated:
         return {"time": sorted(ranks, key=ranks.__getitem__)[:1]}
@@ -168,8 +190,10 @@ def time_columns(table: Table, taken: set[int]) -> Columns:
     time = next(
         (at for at in dated if not table.mostly(at, is_clock) or len(table.cells(at)[0]) == 8), dated[0]
     )
-    if any(":" in cell and "00:00:00" not in cell for cell in table.cells(time)):
+    if any(re.search(r"\d:\d", cell) and "00:00:00" not in cell for cell in table.cells(time)):
         return {"time": [time]}
+    if {"hour", "minute"} <= set(parts):
+        return {"time": [time], "clock": [parts["hour"], parts["minute"]]}
     distinct = len(set(table.cells(time)))
     for at in sorted(free, key=lambda at: ranks.get(at, 10_000)):
         if at == time:

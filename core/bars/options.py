@@ -29,6 +29,12 @@ class ReadOptions:
     """Also mend inconsistent candles and remove spikes and stale bars. Finding a spike takes the next bar."""
 
 
+class UnclearColumns(InputError):
+    """A mapping by hand would help. `labels` are the file's columns."""
+
+    labels: list[str]
+
+
 class AmbiguousFile(InputError):
     """The file can be read in several ways. `choices` maps each value of the `option` to its description."""
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .by_values import is_turnover, unnamed_columns
-from .grids import TEXT, Grid, grids_of
-from .layout import Columns, Table, chosen_columns, find_table, listed, named_columns, time_columns
+from .by_values import is_turnover
+from .grids import Grid, grids_of
+from .layout import Columns, Table, find_table
 from .numbers import NumberColumn, are_plain, decimal_mark, mark_shown_by
-from .options import AmbiguousFile, ReadOptions
+from .options import AmbiguousFile, ReadOptions, UnclearColumns
+from .roles import find_columns, times_in
 from .series import PRICES
-from .timestamps import parse_times
 from .unpacking import unpack
 
 _NUMBER_ROLES = [*PRICES, "volume", "amount", "adjusted_close"]
@@ -31,12 +31,6 @@ class Rows:
     """Every column of the file."""
 
 
-class UnclearColumns(InputError):
-    """A mapping by hand would help. `labels` are the file's columns."""
-
-    labels: list[str]
-
-
 def parse(content: bytes, options: ReadOptions) -> dict[str, Rows]:
     """The rows of each ticker. The key is "" in a file that names none."""
     errors: list[InputError] = []
@@ -52,22 +46,24 @@ def parse(content: bytes, options: ReadOptions) -> dict[str, Rows]:
     raise next(unclear, errors[0] if errors else InputError("The workbook has no sheets."))
 
 
-def _unclear(table: Table, message: str) -> UnclearColumns:
-    error = UnclearColumns(message)
-    error.labels = table.labels
-    return error
-
-
 def _parse_grid(grid: Grid, options: ReadOptions) -> dict[str, Rows]:
     table = find_table(grid.head)
-    families, notices = _find_columns(table, options)
+    families, notices = find_columns(table, options)
     shared = next(iter(families.values()))
-    texts = [shared[role][0] for role in ("time", "clock", "symbol") if shared.get(role)]
+    text_columns = {
+        "time": shared["time"],
+        "clock": shared.get("clock", []),
+        "symbol": shared.get("symbol", [])[:1],
+    }
+    texts = [at for found in text_columns.values() for at in found]
+    text_sources = {
+        role: " + ".join(table.labels[at] for at in found) for role, found in text_columns.items() if found
+    }
     numbers = sorted(
         {at for each in families.values() for role in _NUMBER_ROLES for at in each.get(role, [])}
     )
     if set(texts) & set(numbers):
-        raise _unclear(table, "One column cannot hold both the prices and the time or symbol.")
+        raise table.unclear("One column cannot hold both the prices and the time or symbol.")
     # An unquoted 1,234 spills into the next cell, and only a cell past the last heading gives that away.
     spill = [len(table.headings)] if grid.separator == "," else []
     others = [at for at in range(min(len(table.headings), 40)) if at not in texts + numbers]
@@ -75,9 +71,7 @@ def _parse_grid(grid: Grid, options: ReadOptions) -> dict[str, Rows]:
     plain = options.decimal != "," and all(are_plain(table.cells(at)) for at in numbers)
     plain = plain and (options.decimal == "." or _has_decimal_points(table, shared, grid.separator))
     cells = grid.body(table.start, texts + spill, numbers, plain)
-    time_cells = cells[texts[0]]
-    clocks = cells[shared["clock"][0]] if shared.get("clock") else None
-    times = parse_times(time_cells, clocks, options.date_order)
+    times = times_in(cells, shared, options.date_order)
     if times.inferred:
         notices.append(
             f"The dates could be read in several ways. They were read {times.spelling}, "
@@ -101,67 +95,12 @@ def _parse_grid(grid: Grid, options: ReadOptions) -> dict[str, Rows]:
             "Times": times.spelling,
             "Decimal mark": "point" if mark == "." else "comma",
         }
-        sources = {
-            r: table.labels[shared[r][0]] for r in ("time", "clock", "symbol") if shared.get(r)
-        } | sources
-        tickers[ticker] = Rows(frame, sources, facts, notices + skipped, table.labels)
+        tickers[ticker] = Rows(frame, text_sources | sources, facts, notices + skipped, table.labels)
     if all(rows.table["close"].isna().all() for rows in tickers.values()):
         raise _no_numbers(table, shared)
     if shared.get("symbol") and len(families) == 1:
         return _by_symbol(next(iter(tickers.values())), cells[shared["symbol"][0]][usable])
     return tickers
-
-
-def _find_columns(table: Table, options: ReadOptions) -> tuple[dict[str, Columns], list[str]]:
-    chosen = chosen_columns(table, options.columns)
-    families = named_columns(table)
-    if set(PRICES) <= set(chosen) and len(families) > 1:
-        families = {"": {}}
-    by_hand = {at for found in chosen.values() for at in found}
-    taken = by_hand | {at for each in families.values() for role in PRICES for at in each.get(role, [])}
-    timing = {} if "time" in chosen else time_columns(table, taken)
-    if (
-        "time" in chosen
-        and (found := time_columns(table, taken - set(chosen["time"])))["time"] == chosen["time"]
-    ):
-        timing = found
-    timing |= {role: chosen[role] for role in ("time", "clock") if role in chosen}
-
-    notices = []
-    first = next(iter(families.values()))
-    if timing["time"] and sum(role in first for role in PRICES) < 2 and not set(PRICES) <= set(chosen):
-        clocks = table.series(timing["clock"][0]) if timing.get("clock") else None
-        try:
-            times = parse_times(
-                table.series(timing["time"][0]).astype(TEXT), clocks, options.date_order
-            ).values
-        except AmbiguousFile:  # Later rows may settle it.
-            times = np.arange(len(table.rows))
-        if guessed := unnamed_columns(table, times, {at for found in timing.values() for at in found}):
-            named = {role: found for role, found in first.items() if role not in PRICES}
-            families = {"": guessed | named}
-            told = ", ".join(
-                f"{r} is {table.labels[at[0]]}" for r, at in (families[""] | chosen).items() if at
-            )
-            notices.append(f"No heading names the prices, so the columns were told by their values: {told}.")
-
-    for ticker, family in families.items():
-        unclaimed = {
-            role: [at for at in found if at not in by_hand or role in PRICES]
-            for role, found in family.items()
-        }
-        families[ticker] = family = unclaimed | timing | chosen
-        if not family.get("close") and family.get("adjusted_close"):
-            family["close"] = family.pop("adjusted_close")
-            notices.append("The only close is the adjusted one, which may not match the other prices.")
-        if missing := [role for role in ("time", *PRICES) if not family.get(role)]:
-            names = " and ".join("date or time" if role == "time" else role for role in missing)
-            raise _unclear(
-                table,
-                f"The {names} column{'s are' if missing[1:] else ' is'} missing or unclear. The file has "
-                f"{listed(table.labels)}. If it is among these, name it (--column {missing[0]}=NAME).",
-            )
-    return families, notices
 
 
 def _has_decimal_points(table: Table, family: Columns, separator: str | None) -> bool:
@@ -206,8 +145,8 @@ def _usable_rows(
     if undated.all() or (undated & priced).sum() > tolerated:
         label = table.labels[family["time"][0]]
         example = first(undated & priced if (undated & priced).any() else undated)
-        raise _unclear(
-            table, f"The dates in “{label}” cannot be read, as in {example}. Write them like 2024-01-31."
+        raise table.unclear(
+            f"The dates in “{label}” cannot be read, as in {example}. Write them like 2024-01-31."
         )
     if spilled.sum() > tolerated or spilled.sum() == (~undated).sum():
         raise InputError(
@@ -250,7 +189,7 @@ def _values(
         elif role in PRICES:
             picked[role] = found[0]
     # Of two volumes, the one in the quote currency is the amount, whatever its heading says.
-    for other in candidates["volume"] if "volume" in picked else []:
+    for other in sizes if "volume" in picked else []:
         volume, close = picked["volume"], values[picked["close"]]
         if other != volume and is_turnover(values[volume], values[other], close):
             picked |= {"volume": other, "amount": volume}
@@ -263,7 +202,7 @@ def _values(
 def _no_numbers(table: Table, family: Columns) -> InputError:
     cells = table.cells(family["close"][0])
     held = f"text, not numbers, such as “{cells[0][:40]}”" if cells else "no numbers"
-    return _unclear(table, f"The price columns hold {held} in “{table.labels[family['close'][0]]}”.")
+    return table.unclear(f"The price columns hold {held} in “{table.labels[family['close'][0]]}”.")
 
 
 def _by_symbol(rows: Rows, symbols: pd.Series) -> dict[str, Rows]:

@@ -23,6 +23,12 @@ def _told(action: str, times: pd.Index) -> list[str]:
 def make_usable(found: Sorted) -> Repaired:
     """The repairs without which there is no forecast. None depends on a later bar."""
     times, bars = found.rows.index, found.usable
+    if found.nonpositive.mean() > 0.3 and (negative := found.rows[PRICES].min(axis=1) < 0).mean() > 0.3:
+        raise InputError(
+            f"{negative.mean():.0%} of the rows have a negative price, the first at {moment(times[negative][0])}. "
+            "Forecasts and scores rest on ratios of prices, so a spread cannot be used, and futures must be "
+            "adjusted by ratio and not by difference."
+        )
     if bars.empty:
         raise InputError("No row has all four prices as numbers above zero.")
     if found.superseded.sum() > max(10, 0.3 * len(times)):

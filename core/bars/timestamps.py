@@ -25,6 +25,8 @@ _DATE_THEN_DIGITS = (
 _COMPACT = (
     r"^(?P<date>(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)(?P<clock>[0-2]\d(?:[0-5]\d){0,2}(?:\d{3})?)(?P<year>)$"
 )
+# A spreadsheet's number format can turn 20240102 into 20,240,102.
+_GROUPED = r"^\d{1,3}(?:[,. ]\d{3}){2,}$"
 _SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119, counted as spreadsheets do.
 _NO_TIME = np.datetime64("NaT", "us")
 
@@ -38,12 +40,14 @@ class Times(NamedTuple):
 
 def is_time(cell: str, numbers_too: bool = True) -> bool:
     """Whether the cell holds a date. A bare number can be one, but can as well be a volume."""
+    cell = unicodedata.normalize("NFKC", cell[:80])
+    if re.match(_GROUPED, cell):
+        return numbers_too
     if re.fullmatch(r"-?\d+([.,]\d+)?([eE]\+?\d+)?", cell):
         number = abs(float(cell.replace(",", ".")))
         return numbers_too and (
             number >= 1e7 or _SERIAL_DAYS[0] < number < _SERIAL_DAYS[1] or bool(readings(cell))
         )
-    cell = unicodedata.normalize("NFKC", cell[:80])
     parts = re.match(_DATE_THEN_CLOCK, cell) or re.match(_DATE_THEN_DIGITS, cell)
     return bool(readings(parts["date"] + (parts["year"] or "") if parts else cell))
 
@@ -94,6 +98,8 @@ def _plausible(times: np.ndarray) -> np.ndarray:
 def _written(texts: pa.ChunkedArray, order: str | None, has_clocks: bool) -> Times:
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.utf8_normalize(texts, "NFKC")
+    if pc.any(pc.match_substring_regex(texts[:100], _GROUPED)).as_py():
+        texts = pc.replace_substring_regex(texts, "[,. ]", "")
     numeric = pc.match_substring_regex(texts, r"^-?\d+([.,]\d+)?([eE]\+?\d\d?)?$")
     patterns = [_DATE_THEN_CLOCK, _DATE_THEN_DIGITS]
     if (count := pc.sum(numeric).as_py() or 0) > pc.sum(pc.match_substring_regex(texts, r"\d")).as_py() / 2:
@@ -156,7 +162,8 @@ def _times_of_day(texts: pa.ChunkedArray) -> np.ndarray:
         for each in distinct
     ]
     # Without its leading zero, 93500 is 09:35:00 and 935 is 09:35. The longest in the column tells which.
-    longest = max((len(text) for text in distinct if text.isdecimal()), default=0)
+    lengths = np.array([len(text) for text in distinct if text.isdecimal()] or [0])
+    longest = lengths[lengths <= 6].max() if np.median(lengths) <= 6 else 9
     width = 9 if longest > 6 else longest + longest % 2
     seconds = np.array([_seconds(text.zfill(width) if text.isdecimal() else text) for text in distinct])
     return np.round(seconds * 1e6).astype("timedelta64[us]")[codes]

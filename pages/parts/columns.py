@@ -31,5 +31,7 @@ def _config(column: Column, values: pd.Series) -> Any:
             help=column.help, format="YYYY-MM-DD" + " HH:mm" * (not whole_days)
         )
     if column.layout:
-        return st.column_config.NumberColumn(help=column.help, format=column.layout)
+        # The step fixes a percentage's decimals, which would otherwise lose their trailing zeros.
+        step = 0.0001 if column.layout == "percent" else None
+        return st.column_config.NumberColumn(help=column.help, format=column.layout, step=step)
     return st.column_config.TextColumn(help=column.help)

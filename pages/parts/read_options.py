@@ -7,8 +7,7 @@ from typing import Any
 import streamlit as st
 
 from core.bars.layout import ROLE_LABELS
-from core.bars.options import AmbiguousFile, ReadOptions
-from core.bars.parsing import UnclearColumns
+from core.bars.options import AmbiguousFile, ReadOptions, UnclearColumns
 from core.errors import InputError
 
 from .messages import plain
