@@ -8,7 +8,7 @@ from core.signals.scores import MAX_GAP, latest_signal, score
 from core.signals.settings import NAMES
 from pages.parts.ablation import show_ablation
 from pages.parts.columns import Column, show_columns
-from pages.parts.ensemble import choose_ensemble, count_variant, describe, trained
+from pages.parts.ensemble import choose_ensemble, count_variant, describe, kept, trained
 from pages.parts.exports import csv_button, show_chart
 from pages.parts.figures import Figure, show_figures
 from pages.parts.messages import plain
@@ -89,13 +89,20 @@ with members:
 with reliability:
     show_chart(charts.reliability_curve(ensemble, subtitle), "reliability", "Stated chances against outcomes")
     row = st.container(horizontal=True)
-    member = row.selectbox("Member", settings.members, format_func=NAMES.__getitem__, width=160)
-    fold = row.selectbox("Fold", range(1, settings.folds + 1), settings.folds - 1, width=100)
-    curve = charts.learning_curve(ensemble, member, fold, subtitle)
-    show_chart(curve, "learning", "Training and validation loss as the member learns")
+    learner = row.selectbox(
+        "Learning curve for", ensemble.callers, format_func=NAMES.__getitem__, width=160, **kept("learner")
+    )
+    if learner != "blend":
+        fold = row.selectbox("Fold", range(settings.folds, 0, -1), width=100, **kept("fold"))
+        curve = charts.learning_curve(ensemble, learner, fold, subtitle)
+        show_chart(curve, "learning", "Training and validation loss as the member learns")
+    curve = charts.learning_with_more_bars(ensemble, learner, subtitle)
+    show_chart(curve, "learning_by_fold", "Training, validation and test loss in each fold")
 
 with importance:
-    caller = st.selectbox("Importance for", ensemble.callers, format_func=NAMES.__getitem__, width=160)
+    caller = st.selectbox(
+        "Importance for", ensemble.callers, format_func=NAMES.__getitem__, width=160, **kept("importance_for")
+    )
     show_chart(charts.importance(ensemble, caller, subtitle), "importance", "The most used features")
     st.caption(
         "For the trees this is the gain from splits, and for the LSTM how far a feature moves its answer. "

@@ -15,15 +15,24 @@ LOG_AXIS_GROWTH = 30
 def equity(result: Backtest, subtitle: str) -> go.Figure:
     figure = new_figure("Equity", subtitle, 420)
     lines = {
-        "buy_and_hold": ("Buy and hold", {"color": GREY, "width": 1.2}),
+        "held_at_size": ("Buy and hold, at your size", {"color": GREY, "width": 1.2}),
         "simple": ("Simple (same stake every trade)", {"color": SKY, "width": 1.2, "dash": "dot"}),
         "equity": ("Compounded", {"color": BLUE, "width": 2}),
     }
     for column, (name, line) in lines.items():
         values = _thinned(result.curves[column])
-        figure.add_scatter(
-            x=values.index, y=values, name=name, mode="lines", line=line, hovertemplate="%{y:,.0f}"
-        )
+        figure.add_scatter(x=values.index, y=values, name=name, mode="lines", line=line)
+    # With a fifth of the capital at work, this line would flatten the others.
+    held = _thinned(result.curves["buy_and_hold"])
+    figure.add_scatter(
+        x=held.index,
+        y=held,
+        name="Buy and hold, all the capital",
+        mode="lines",
+        line={"color": ORANGE, "width": 1.2},
+        visible="legendonly",
+    )
+    figure.update_traces(hovertemplate="%{x}: %{y:,.0f}")
     shown = result.curves[list(lines)].to_numpy()
     if shown.min() > 0 and shown.max() > LOG_AXIS_GROWTH * result.rules.capital:
         figure.update_yaxes(type="log", title="Log scale")

@@ -5,13 +5,14 @@ import plotly.graph_objects as go
 
 from ..signals.ensemble import Ensemble
 from ..signals.labels import CLASSES
-from ..signals.scores import Scores, reliability
+from ..signals.scores import Scores, loss_by_fold, reliability
 from ..signals.settings import NAMES
-from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, new_figure
+from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_figure
 
 COLOURS = {"blend": BLUE, "lstm": PURPLE, "xgboost": ORANGE, "lightgbm": GREEN}
 REFERENCE = {"color": GREY, "dash": "dash", "width": 1.5}
 TOP_FEATURES = 15
+LOG_LOSS = "Log loss (a coin scores 0.693)"
 
 
 def accuracy(scores: Scores, subtitle: str) -> go.Figure:
@@ -38,7 +39,7 @@ def accuracy(scores: Scores, subtitle: str) -> go.Figure:
 
 def reliability_curve(ensemble: Ensemble, subtitle: str) -> go.Figure:
     outcome = CLASSES[ensemble.settings.label][1]
-    figure = new_figure("Do the stated chances come true?", subtitle, 440)
+    figure = new_figure("Do the stated chances come true? With the blend's 95% intervals", subtitle, 440)
     curves = {caller: reliability(ensemble, caller) for caller in ensemble.callers}
     stated = pd.concat(curves)["stated"]
     ends = [stated.min() - 0.01, stated.max() + 0.01]
@@ -50,6 +51,7 @@ def reliability_curve(ensemble: Ensemble, subtitle: str) -> go.Figure:
             x=curve["stated"],
             y=curve["observed"],
             customdata=curve["bars"],
+            error_y={"array": curve["margin"], "thickness": 1, "visible": caller == "blend"},
             name=NAMES[caller],
             mode="lines+markers",
             line={"color": COLOURS[caller], "width": 3 if caller == "blend" else 1},
@@ -71,7 +73,18 @@ def learning_curve(ensemble: Ensemble, member: str, fold: int, subtitle: str) ->
     marker = {"color": COLOURS[member], "size": 11}
     figure.add_scatter(x=kept["step"], y=kept["validation"], name="Kept", mode="markers", marker=marker)
     figure.update_xaxes(title="Training steps" if member == "lstm" else "Trees")
-    return figure.update_yaxes(title="Log loss (a coin scores 0.693)").update_layout(margin_b=90)
+    return figure.update_yaxes(title=LOG_LOSS).update_layout(margin_b=90)
+
+
+def learning_with_more_bars(ensemble: Ensemble, caller: str, subtitle: str) -> go.Figure:
+    losses = loss_by_fold(ensemble, caller)
+    figure = new_figure(f"{NAMES[caller]} learning, as each fold adds bars", subtitle, 440)
+    for part, colour in ("training", GREY), ("validation", COLOURS[caller]), ("test", VERMILION):
+        figure.add_scatter(
+            x=losses.index, y=losses[part], name=part.capitalize(), mode="lines+markers", line_color=colour
+        )
+    figure.update_xaxes(title="Training bars", tickformat=",")
+    return figure.update_yaxes(title=LOG_LOSS).update_layout(margin_b=90)
 
 
 def importance(ensemble: Ensemble, caller: str, subtitle: str) -> go.Figure:

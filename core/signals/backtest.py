@@ -20,6 +20,7 @@ class Summary:
     total_return: float
     simple_return: float
     buy_and_hold: float
+    held_at_size: float
     sharpe: float | None
     max_drawdown: float
     recovery_gain: float | None
@@ -31,7 +32,10 @@ class Summary:
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """`curves` has `equity`, `simple`, `buy_and_hold` and `drawdown` at each close from the first signal."""
+    """`curves` has `equity`, `simple`, `buy_and_hold`, `held_at_size` and `drawdown` at each close.
+
+    `held_at_size` buys and holds one position of the rules' size, and `buy_and_hold` all the capital.
+    """
 
     name: str
     rules: TradingRules
@@ -121,9 +125,15 @@ def _curves(trades: pd.DataFrame, prices: np.ndarray, rules: TradingRules) -> pd
             "equity": compounded(gains)[closed] * np.maximum(1 + unrealised, 0),
             "simple": 1 + np.concatenate([[0], gains.cumsum()])[closed] + unrealised,
             "buy_and_hold": held,
+            "held_at_size": _held_at_size(held, rules),
         }
     )
     return curves.assign(drawdown=performance.drawdown(curves["equity"]))
+
+
+def _held_at_size(held: np.ndarray, rules: TradingRules) -> np.ndarray:
+    equity = 1 + rules.exposure * (held - 1)
+    return np.where(np.minimum.accumulate(equity) > 0, equity, 0)
 
 
 def _summary(trades: pd.DataFrame, curves: pd.DataFrame, rules: TradingRules) -> Summary:
@@ -135,6 +145,7 @@ def _summary(trades: pd.DataFrame, curves: pd.DataFrame, rules: TradingRules) ->
         total_return=float(final["equity"]),
         simple_return=float(final["simple"]),
         buy_and_hold=float(final["buy_and_hold"]),
+        held_at_size=float(final["held_at_size"]),
         sharpe=performance.sharpe(performance.daily_returns(curves["equity"])),
         max_drawdown=deepest,
         recovery_gain=performance.recovery_gain(deepest),

@@ -1,5 +1,6 @@
 """A backtest and its reality check in words."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,7 +20,13 @@ class Finding(NamedTuple):
 
 def percent(fraction: float) -> str:
     """A return, of any size."""
+    if abs(fraction) < 0.01:
+        return f"{fraction:+.2%}"
     return f"{fraction:+,.1%}" if abs(fraction) < 1e6 else f"{100 * fraction:+.1e}%"
+
+
+def optional(value: float | None, layout: str) -> str:
+    return "n/a" if value is None or math.isnan(value) else format(value, layout)
 
 
 def findings(result: Backtest, check: RealityCheck) -> list[Finding]:
@@ -47,6 +54,14 @@ def backtest_verdict(result: Backtest, check: RealityCheck) -> str:
         each.check.lower().replace("sharpe", "Sharpe") for each in findings(result, check) if not each.passed
     ]
     return f"A profit not to be trusted yet: {outcome} It fails on {', '.join(failed)}."
+
+
+def split_comparison(check: RealityCheck) -> str:
+    return " ".join(
+        f"{split}: {percent(row['total_return'])}, Sharpe {optional(row['sharpe'], '.2f')}, "
+        f"from {row['start']:%Y-%m-%d}."
+        for split, row in check.splits.iterrows()
+    )
 
 
 def _findings(result: Backtest, check: RealityCheck) -> Iterator[Finding]:
@@ -94,10 +109,14 @@ def _findings(result: Backtest, check: RealityCheck) -> Iterator[Finding]:
             "Deflated Sharpe", False, f"A Sharpe needs equity that moves over {MIN_DAYS} days or more."
         )
     else:
-        tried = "1 variant" if check.variants == 1 else f"{check.variants:,} variants"
+        deflation = (
+            f"With {check.variants:,} variants tried, a Sharpe of {summary.sharpe:.2f} "
+            f"deflates to {check.deflated_sharpe:.2f}."
+            if check.variants > 1
+            else "With 1 variant tried, there is nothing to deflate."
+        )
         yield Finding(
             "Deflated Sharpe",
             check.deflated_confidence >= 1 - LEVEL,
-            f"With {tried} tried, a Sharpe of {summary.sharpe:.2f} deflates to {check.deflated_sharpe:.2f}. "
-            f"The confidence that it beats luck is {check.deflated_confidence:.0%}.",
+            f"{deflation} The confidence that the Sharpe beats luck is {check.deflated_confidence:.0%}.",
         )

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from .findings import backtest_verdict, findings, percent
+from .findings import backtest_verdict, findings, optional, percent, split_comparison
 from .labels import CLASSES
-from .scores import MAX_GAP, latest_signal, reliability
+from .scores import MAX_GAP, latest_signal, loss_by_fold, reliability
 from .settings import NAMES
 from .study import Study
 
@@ -30,6 +30,7 @@ def as_json(study: Study) -> str:
         "scores": scores.table.assign(overfitted=scores.table["gap"] > MAX_GAP),
         "folds": scores.by_fold,
         "reliability": {caller: reliability(ensemble, caller) for caller in ensemble.callers},
+        "learning": {caller: loss_by_fold(ensemble, caller) for caller in ensemble.callers},
         "importance": importance.sort_values("blend", ascending=False),
         "backtest": {
             "signal": result.name,
@@ -72,8 +73,6 @@ def as_text(study: Study) -> str:
         "Profit factor": optional(summary.profit_factor, ".2f"),
         "Folds' returns": ", ".join(map(percent, check.folds["total_return"])),
     }
-    for split, row in check.splits.iterrows():
-        figures[str(split)] = f"{percent(row['total_return'])}, Sharpe {optional(row['sharpe'], '.2f')}"
     lines = [
         scores.verdict,
         scores.split_comparison,
@@ -82,6 +81,7 @@ def as_text(study: Study) -> str:
         f"The chance of “{classes[1]}” is {latest.chances['blend']:.1%}.",
         f"\nBacktest of {result.name}. {backtest_verdict(result, check)}",
         *(f"  {name:<24}{value}" for name, value in figures.items()),
+        f"  {split_comparison(check)}",
         *(
             f"  {'Pass' if passed else 'FAIL'}  {name}: {text}"
             for name, passed, text in findings(result, check)
@@ -95,10 +95,6 @@ def as_text(study: Study) -> str:
             for row in study.ablation.to_dict("records")
         ]
     return "\n".join(lines)
-
-
-def optional(value: float | None, layout: str) -> str:
-    return "n/a" if value is None or pd.isna(value) else format(value, layout)
 
 
 def _plain(value: Any) -> Any:

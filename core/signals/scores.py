@@ -126,13 +126,30 @@ def squared_errors(predictions: pd.DataFrame, caller: str) -> np.ndarray:
 
 
 def reliability(ensemble: Ensemble, caller: str) -> pd.DataFrame:
-    """The `stated` chance and the `observed` share of class 1, in up to ten groups of equal size."""
+    """The `stated` chance and the `observed` share of class 1, in up to ten groups of equal size.
+
+    `margin` is half the width of the observed share's 95% interval.
+    """
     scored = ensemble.scored
     groups = int(np.clip(len(scored) // 50, 2, 10))
     group = np.ceil(scored[caller].rank(method="max", pct=True).to_numpy() * groups)
-    return scored.groupby(group).agg(
+    curve = scored.groupby(group).agg(
         stated=(caller, "mean"), observed=("label", "mean"), bars=("label", "size")
     )
+    labels, horizon = scored["label"].to_numpy(), ensemble.settings.horizon
+    curve["margin"] = [
+        estimate((labels - observed) * (group == number), horizon).high * len(scored) / bars
+        for number, observed, bars in zip(curve.index, curve["observed"], curve["bars"], strict=True)
+    ]
+    return curve
+
+
+def loss_by_fold(ensemble: Ensemble, caller: str) -> pd.DataFrame:
+    """The log loss on each part's bars, by the number of bars that the fold trained on."""
+    rows = ensemble.blend(ensemble.predictions).dropna(subset="label")
+    chance_of_outcome = rows[caller].where(rows["label"] == 1, 1 - rows[caller]).clip(lower=1e-7)
+    losses = rows.assign(loss=-np.log(chance_of_outcome)).pivot_table("loss", "fold", "part")
+    return losses[["training", "validation", "test"]].set_index(ensemble.folds["training_bars"])
 
 
 @dataclass(frozen=True)

@@ -15,4 +15,7 @@ def test_a_long_curve_is_thinned_but_keeps_its_extremes():
     drawn = charts.drawdown(result, "").data[0].y
     assert len(drawn) < 2000
     assert drawn.min() == -result.summary.max_drawdown
-    assert charts.equity(result, "").data[-1].y[-1] == result.curves["equity"].iloc[-1]
+    assert (
+        next(charts.equity(result, "").select_traces({"name": "Compounded"})).y[-1]
+        == result.curves["equity"].iloc[-1]
+    )

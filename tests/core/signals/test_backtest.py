@@ -80,6 +80,11 @@ def test_the_summary():
     assert (summary.trades, summary.win_rate, summary.profit_factor) == approx((3, 2 / 3, 620 / 300))
 
 
+def test_holding_at_the_positions_size_cannot_come_back_from_ruin():
+    assert trade([100, 100, 150], [1], position_size=0.2).summary.held_at_size == approx(0.1)
+    assert trade([100, 100, 40, 300], [0.5, 0.5], leverage=2).summary.held_at_size == -1
+
+
 def test_a_position_is_looked_at_every_hold_bars_and_kept_while_the_signal_agrees():
     result = trade([1, 2, 3, 4, 5, 6, 7, 8], [1, 0, 1, 0, 0.5], hold=2)
     assert fills(result) == [(1, 2, 6, "Signal")]

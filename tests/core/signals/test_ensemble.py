@@ -21,7 +21,7 @@ from core.signals.ensemble import train_ensemble
 from core.signals.folds import walk_forward
 from core.signals.network import DirectionNetwork
 from core.signals.outlook import kronos_outlook
-from core.signals.scores import latest_signal, reliability, score
+from core.signals.scores import latest_signal, loss_by_fold, reliability, score
 from core.signals.settings import SignalSettings
 from core.signals.signal import kronos_signal
 from tests.made_up import random_walk
@@ -99,6 +99,10 @@ def test_the_trees_find_a_planted_rule():
     )
     assert ((curve["stated"] > 0.5) == (curve["observed"] > 0.5)).all()
     assert (curve["stated"] - curve["observed"]).abs().mean() < 0.03
+    binomial = 1.96 * (curve["observed"] * (1 - curve["observed"]) / curve["bars"]) ** 0.5
+    assert (curve["margin"] / binomial).mean() == pytest.approx(1, abs=0.15)
+    # The best possible is the entropy of 61.8%, which is 0.665.
+    assert loss_by_fold(ensemble, "blend")["test"].mean() == pytest.approx(0.667, abs=0.006)
 
 
 def test_the_lstm_learns_a_strong_rule():
