@@ -5,23 +5,31 @@ import streamlit as st
 from pages.parts.model import choose_model
 from pages.parts.source import choose_series
 
-
-def page(name: str, title: str, icon: str) -> st.Page:
-    return st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+SECTIONS = {
+    "": [("forecast", "Forecast", "candlestick_chart"), ("compare", "Compare", "stacked_line_chart")],
+    "Trust": [
+        ("evaluate", "Evaluate", "fact_check"),
+        ("bias", "Bias", "vertical_align_center"),
+        ("volatility", "Volatility", "airwave"),
+        ("data", "Data", "table"),
+    ],
+    "Trading rules": [("signals", "Signals", "swap_vert"), ("backtest", "Backtest", "history")],
+}
+# The theme has no setting for these margins, which would push the chart off a laptop's screen.
+_LESS_HEADROOM = ".stMainBlockContainer { padding: 4.5rem 2.5rem 4rem; }"
 
 
 def main() -> None:
     st.set_page_config(page_title="Candlewise", page_icon=":material/candlestick_chart:", layout="wide")
-    chosen = st.navigation(
-        {
-            "Forecast": [page("forecast", "Forecast", "candlestick_chart"), page("data", "Data", "table")],
-            "Trading rules": [
-                page("signals", "Signals", "swap_vert"),
-                page("backtest", "Backtest", "history"),
-            ],
-        },
-        position="top",
-    )
+    st.html(f"<style>{_LESS_HEADROOM}</style>")
+    pages = {
+        section: [
+            st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+            for name, title, icon in listed
+        ]
+        for section, listed in SECTIONS.items()
+    }
+    chosen = st.navigation(pages, position="top")
     with st.sidebar:
         choose_series()
         choose_model()

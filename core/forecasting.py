@@ -11,7 +11,7 @@ from .bars.audit import lookback_warnings, moment
 from .bars.series import COLUMNS, PRICES, PriceSeries
 from .errors import InputError
 from .forecasters import candles
-from .forecasters.calibrated import CalibratedKronos, CalibratedPrediction
+from .forecasters.calibrated import TRIAL_PATHS, CalibratedKronos, CalibratedPrediction
 from .forecasters.kronos import CandlePrediction, training_warning
 from .forecasters.lineup import lineup, raw_kronos
 from .forecasters.names import LABELS
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 BASELINES = "persistence", "moving_average", "garch"
 FEW_TRIALS = 10
+SLOW_WORK = 8e10
+"""Multiplications that take two cores a second or two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,12 +173,14 @@ def forecast(
     )
 
 
-def calibration_work(
+def calibration_is_slow(
     series: PriceSeries, model: "Kronos", settings: ForecastSettings, origin: pd.Timestamp | str | None = None
-) -> int:
-    """How many earlier windows must still be sampled before `forecast` can answer."""
-    window = _window(series, settings, origin)
-    return 0 if settings.raw else len(CalibratedKronos(raw_kronos(model, settings)).trials_to_run([window]))
+) -> bool:
+    """Whether enough sampling is still to do that the raw forecast is worth showing first."""
+    if settings.raw:
+        return False
+    trials = CalibratedKronos(raw_kronos(model, settings)).trials_to_run([_window(series, settings, origin)])
+    return len(trials) * model.work(settings.lookback, settings.horizon, TRIAL_PATHS) > SLOW_WORK
 
 
 def _window(series: PriceSeries, settings: ForecastSettings, origin: pd.Timestamp | str | None) -> Window:

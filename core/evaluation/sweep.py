@@ -11,10 +11,10 @@ from .. import limits
 from ..bars.series import PriceSeries
 from ..progress import Progress, part_of, silent
 from .metrics import by_window
-from .origins import choose_origins
+from .origins import choose_origins, fitting_origins
 from .records import run_windows
 from .scores import point_scores
-from .settings import EvaluationSettings
+from .settings import USUAL_WINDOWS, EvaluationSettings
 from .significance import FEWEST_WINDOWS
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Sweep:
 def sweep(
     series: PriceSeries, models: Sequence["Kronos"], settings: EvaluationSettings, progress: Progress = silent
 ) -> Sweep:
-    """Each lookback is cut to what fits in a model's context together with the horizon."""
+    """Each lookback is cut to what fits in a model's context with the horizon, and the windows to the file."""
     wanted, horizon = settings.lookbacks or USUAL_LOOKBACKS, settings.forecast.horizon
     rooms = [max(model.max_context - horizon, limits.MIN_LOOKBACK) for model in models]
     plans = [
@@ -79,7 +79,10 @@ def sweep(
         )
         for room in rooms
     ]
-    origins = choose_origins(series, max(plans, key=lambda plan: plan.lookbacks[-1]))
+    longest = max(plans, key=lambda plan: plan.lookbacks[-1])
+    if fitting := len(fitting_origins(series, longest)):
+        longest = replace(longest, windows=min(settings.windows or USUAL_WINDOWS, fitting))
+    origins = choose_origins(series, longest)
     tables = []
     for place, (model, plan) in enumerate(zip(models, plans, strict=True)):
         share = part_of(progress, place / len(models), (place + 1) / len(models))

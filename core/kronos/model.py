@@ -53,6 +53,12 @@ class Kronos:
     def sampler(self) -> Sampler:
         return sampler_for(self.tokenizer, self.predictor, self.max_context, self.device)
 
+    def work(self, lookback: int, horizon: int, samples: int) -> int:
+        """Roughly how many multiplications one window takes."""
+        slid_steps = min(horizon, max(0, lookback + horizon - self.max_context))
+        bars = (1 + slid_steps / 2) * (min(lookback, self.max_context) + horizon * samples)
+        return int(bars * sum(weight.numel() for weight in self.predictor.parameters()))
+
     def sample(
         self,
         history: pd.DataFrame,

@@ -22,3 +22,10 @@ def shown_as_message() -> Iterator[None]:
     except InputError as error:
         st.error(plain(str(error)), icon=":material/error:")
         st.stop()
+
+
+def show_warnings(warnings: list[str]) -> None:
+    """In one container, so that a change in their number does not redraw all that follows."""
+    with st.container():
+        for warning in warnings:
+            st.warning(plain(warning), icon=":material/warning:")

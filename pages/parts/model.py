@@ -11,7 +11,7 @@ from .progress import stoppable
 if TYPE_CHECKING:
     from core.kronos.model import Kronos
 
-FOLDER = "a folder"
+FOLDER = "from a folder…"
 
 
 def model_names() -> list[str]:
@@ -20,13 +20,13 @@ def model_names() -> list[str]:
 
 def model_title(name: str) -> str:
     if official := catalogue.OFFICIAL.get(name):
-        return f"Kronos {name} (official, {official.megabytes} MB)"
-    return {catalogue.BUNDLED: "Bundled (our own)", FOLDER: "From a folder…"}.get(name, f"{name} (yours)")
+        return f"{name} (official, {official.megabytes} MB)"
+    return f"{name} ({'our own' if name == catalogue.BUNDLED else 'yours'})"
 
 
 def choose_model() -> None:
     names = [*dict.fromkeys(model_names()), FOLDER]
-    name = st.selectbox("Model", names, format_func=model_title, key="model", bind="query-params")
+    name = st.selectbox("Model", names, key="model", bind="query-params")
     if name == FOLDER:
         st.text_input(
             "Model folder",
@@ -37,7 +37,8 @@ def choose_model() -> None:
     elif name == catalogue.BUNDLED:
         st.caption(f"{catalogue.BUNDLED_NOTE}.")
     elif name in catalogue.OFFICIAL:
-        st.caption("Downloads from Hugging Face on first use, then works offline.")
+        size = catalogue.OFFICIAL[name].megabytes
+        st.caption(f"The official weights. They download on first use ({size} MB), then work offline.")
 
 
 def current_model_name() -> str:

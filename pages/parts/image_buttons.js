@@ -1,0 +1,11 @@
+// The browser draws the image itself, so the server needs no Chrome.
+export default function ({ parentElement, data }) {
+  for (const button of parentElement.querySelectorAll("button")) {
+    button.onclick = () => {
+      const chart = document.querySelector(`.st-key-${data} .js-plotly-plot`);
+      const format = button.textContent.toLowerCase();
+      const size = { width: 1280, height: chart.clientHeight, scale: format === "png" ? 2 : 1 };
+      window.Plotly.downloadImage(chart, { format, filename: data, ...size });
+    };
+  }
+}

@@ -1,0 +1,29 @@
+import streamlit as st
+
+from core.charts import evaluation as charts
+from core.evaluation.verdict import VOLATILITY_BASELINES
+from pages.parts.evaluating import evaluated, evaluation_settings, show_finding, show_scores
+from pages.parts.exports import show_chart
+from pages.parts.messages import show_warnings
+from pages.parts.source import current_series
+
+st.title("Does it forecast volatility?")
+series = current_series()
+result = evaluated(series, evaluation_settings(series))
+
+with st.container(border=True):
+    show_finding(next(finding for finding in result.findings if finding.topic == "Volatility"))
+show_warnings(result.warnings)
+show_chart(
+    charts.volatility(result),
+    "volatility",
+    "Forecast against realised volatility at each origin",
+    {"Windows": result.windows},
+)
+
+st.subheader("Scores")
+st.caption(
+    "Persistence is the naive forecast, which repeats the last horizon's variance. In brackets: 95% intervals."
+)
+scores = result.scores[result.scores["forecaster"].isin(["kronos", "kronos_raw", *VOLATILITY_BASELINES])]
+show_scores(scores, "volatility_scores", ["vol_mae_ratio", "qlike"], intervals=True)
