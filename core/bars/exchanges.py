@@ -84,7 +84,7 @@ def is_trading(exchange: str, times: pd.DatetimeIndex, history: pd.DatetimeIndex
 
     def share_in_hours(local: pd.DatetimeIndex) -> float:
         clock = local - local.normalize()
-        return float(np.mean((clock >= opens) & (clock <= closes) & (local.dayofweek < 5)))
+        return float(np.mean((clock >= opens) & (clock <= closes) & (local.day_of_week < 5)))
 
     overnight = calendar.open_offset < 0
     if not overnight and share_in_hours(from_utc(history)) > share_in_hours(history):

@@ -52,6 +52,8 @@ class TextGrid:
     def __init__(self, content: bytes) -> None:
         encoding = chardet.detect(content, max_bytes=256, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
         self._content, self._encoding = content, encoding
+        if len(content) > 20 * MAX_ROWS:  # Counting lines is far quicker than parsing up to the limit.
+            require_rows(content.count(b"\n") - HEAD_ROWS)
         text = content[:_HEAD_BYTES].decode(encoding, "replace")
         _require_table(text)
         self._lines = list(islice(io.StringIO(text, newline=""), HEAD_ROWS))
@@ -62,7 +64,7 @@ class TextGrid:
         self.description = f"text separated by {_SEPARATORS[self.separator]}"
 
     def is_wrapped(self) -> bool:
-        """A spreadsheet that expected another separator holds each row in one cell, and saves it in quotes."""
+        """A spreadsheet that expected another separator puts each row in one cell, which it then quotes."""
         return sum(map(bool, map(_WRAPPED_ROW.fullmatch, self._lines))) > len(self._lines) / 2
 
     def unwrapped(self) -> "TextGrid":

@@ -25,7 +25,7 @@ def make_usable(found: Sorted) -> Repaired:
     times, bars = found.rows.index, found.usable
     if found.nonpositive.mean() > 0.3 and (negative := found.rows[PRICES].min(axis=1) < 0).mean() > 0.3:
         raise InputError(
-            f"{negative.mean():.0%} of the rows have a negative price, the first at {moment(times[negative][0])}. "
+            f"{negative.mean():.0%} of the rows have a negative price, as at {moment(times[negative][0])}. "
             "Forecasts and scores rest on ratios of prices, so a spread cannot be used, and futures must be "
             "adjusted by ratio and not by difference."
         )

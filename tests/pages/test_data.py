@@ -1,4 +1,8 @@
+import pandas as pd
 import pytest
+from streamlit.testing.v1 import AppTest
+
+from tests.made_up import random_walk
 
 
 def upload(app, content, name="prices.csv"):
@@ -18,7 +22,7 @@ def text(app):
 
 @pytest.fixture
 def app(dashboard):
-    return dashboard.run().switch_page("pages/data.py").run()
+    return dashboard.switch_page("pages/data.py").run()
 
 
 def test_it_opens_on_a_demo_and_offers_the_others(app):
@@ -29,3 +33,59 @@ def test_it_opens_on_a_demo_and_offers_the_others(app):
     assert "Merged 3,120 bars into 280 of 1h" in text(app)
     app.selectbox(key="series").set_value("nasdaq").run()
     assert "Merged" not in text(app)
+
+
+def test_an_upload_is_chosen_and_a_split_is_adjusted_in_one_click(app):
+    bars = random_walk(300)
+    bars.iloc[150:] *= [0.25, 0.25, 0.25, 0.25, 4]
+    upload(app, bars.to_csv())
+    assert list(app.dataframe[0].value["Kind"]) == ["Possible split"]
+    click(app, "Back-adjust")
+    assert not app.warning
+    assert app.toggle(key="read_adjust_splits").value
+    assert "Back-adjusted the bars before 2015-07-30 for a 4:1 split" in text(app)
+
+    upload(app, random_walk(200).to_csv())
+    assert "200 daily bars" in text(app)
+    assert not app.toggle(key="read_adjust_splits").value
+    assert "5,031 daily bars" in text(app.file_uploader(key="upload").set_value(None).run())
+
+
+def test_an_ambiguous_date_is_asked_about(app):
+    upload(app, "date,open,high,low,close\n03/04/2024 10:00,1,2,1,2\n03/04/2024 11:00,1,2,1,2")
+    assert "--" not in app.warning[0].value.replace("\\", "")
+    click(app, "Day first: 3 April 2024")
+    assert "from 2024-04-03 10:00:00" in text(app)
+
+
+def test_a_ticker_is_chosen_and_stays_text(app):
+    upload(app, pd.concat({"**A**": random_walk(30), "B": random_walk(40)}, names=["symbol"]).to_csv())
+    assert r"\*\*A\*\*" in app.warning[0].value
+    click(app, "**A**")
+    assert "30 daily bars" in text(app)
+    assert "40 daily bars" in text(app.selectbox(key="read_symbol").set_value("B").run())
+
+
+def test_columns_are_mapped_by_hand_as_a_last_resort(app):
+    upload(app, random_walk(30).rename(columns={"close": "fixing"}).to_csv())
+    assert "close column is missing" in app.error[0].value
+    app.selectbox(key="read_column_close").set_value("5")
+    click(app, "Use these columns")
+    assert "close = fixing" in text(app)
+
+
+def test_another_page_can_open_a_series():
+    def script():
+        import streamlit as st
+
+        from core.bars.series import PriceSeries
+        from pages.parts.source import choose_series, current_series, open_series
+        from tests.made_up import random_walk
+
+        choose_series()
+        st.text(f"{current_series().name} {current_series().exchange}")
+        st.button("Open", on_click=open_series, args=(PriceSeries("BRK.B", random_walk(30), "XNYS"),))
+
+    app = AppTest.from_function(script, default_timeout=60).run()
+    assert app.button[0].click().run().text[0].value == "BRK.B XNYS"
+    assert app.selectbox(key="series").set_value("nasdaq").run().text[0].value.startswith("NASDAQ")
