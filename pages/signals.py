@@ -11,7 +11,7 @@ from pages.parts.columns import Column, show_columns
 from pages.parts.ensemble import choose_ensemble, count_variant, describe, kept, trained
 from pages.parts.exports import csv_button, show_chart
 from pages.parts.figures import Figure, show_figures
-from pages.parts.messages import plain
+from pages.parts.messages import show_warnings
 
 st.title("Signals")
 series, settings = choose_ensemble()
@@ -24,8 +24,7 @@ negative, positive = CLASSES[settings.label]
 with st.container():
     doubts = scores.doubts(tried.ensembles)
     (st.success if scores.edge and not doubts else st.info)(scores.verdict, icon=":material/balance:")
-    for warning in doubts + scores.warnings:
-        st.warning(plain(warning), icon=":material/warning:")
+    show_warnings(doubts + scores.warnings)
 
 when, trained_until = time_labels(pd.DatetimeIndex([latest.time, latest.trained_until]))
 show_figures(
@@ -103,12 +102,17 @@ with importance:
     caller = st.selectbox(
         "Importance for", ensemble.callers, format_func=NAMES.__getitem__, width=160, **kept("importance_for")
     )
-    show_chart(charts.importance(ensemble, caller, subtitle), "importance", "The most used features")
+    shares = ensemble.blend(ensemble.importance).rename(columns=NAMES)
+    show_chart(
+        charts.importance(ensemble, caller, subtitle),
+        "importance",
+        "The most used features",
+        {"Every feature": shares},
+    )
     st.caption(
         "For the trees this is the gain from splits, and for the LSTM how far a feature moves its answer. "
         "It shows what a member uses, not that using it helps: with no edge, it ranks noise."
     )
-    csv_button("Every feature as CSV", ensemble.blend(ensemble.importance).rename(columns=NAMES), "features")
 
 with folds:
     st.write(scores.split_comparison)
@@ -131,7 +135,7 @@ with folds:
         "folds",
         "Accuracy in each fold",
     )
-    csv_button("Every signal as CSV", ensemble.part("test"), "signals")
+    csv_button("Every signal (CSV)", lambda: ensemble.part("test"), "signals")
 
 with ablation:
     st.write(scores.imbalance)

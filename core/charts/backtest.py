@@ -36,6 +36,8 @@ def equity(result: Backtest, subtitle: str) -> go.Figure:
     shown = result.curves[list(lines)].to_numpy()
     if shown.min() > 0 and shown.max() > LOG_AXIS_GROWTH * result.rules.capital:
         figure.update_yaxes(type="log", title="Log scale")
+    elif shown.min() < 0:
+        figure.update_yaxes(autorangeoptions_clipmin=0)
     return figure.update_layout(margin_b=70)
 
 

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..files import write_atomically
 from ..progress import part_of
 from ..signals.settings import MEMBERS, Label, Schedule, Sides, SignalSettings, TradingRules, from_percent
+from . import forecasting_options as option
 from .console import notice, progress_bar
 from .source import reads_prices
 
@@ -39,10 +40,11 @@ def signal(
     stop_barrier: Annotated[float, _help("The barrier label's stop-loss, in %. 0 follows the ATR.")] = 0,
     folds: Annotated[int, _help("Test periods in the later half of the bars.")] = _SETTINGS.folds,
     last: Annotated[int | None, _help("Use only this many of the latest bars.", min=1)] = None,
-    seed: int = _SETTINGS.seed,
+    seed: option.Seed = _SETTINGS.seed,
     microstructure: Annotated[bool, _help("Order imbalance, accelerations and efficiency.")] = True,
     kronos_features: Annotated[bool, _help("Add Kronos's chance of a rise and its volatility.")] = False,
-    model: Annotated[str, _help("For --kronos-features and --trade kronos.")] = "bundled",
+    model: option.Model = "bundled",
+    device: option.Device = "auto",
     smote: Annotated[bool, _help("Oversample the rarer class inside each training fold.")] = False,
     class_weights: Annotated[bool, _help("Weigh both classes equally in training.")] = False,
     regularisation: Annotated[float, _help("Scales dropout, L2 and leaf sizes.")] = _SETTINGS.regularisation,
@@ -115,7 +117,7 @@ def signal(
         if kronos_features or trade == "kronos" or "kronos" in names:
             from ..kronos.loading import load_kronos
 
-            kronos = load_kronos(model, progress=part_of(progress, 0, 0))
+            kronos = load_kronos(model, device, part_of(progress, 0, 0))
         own = _own_signal(Path(trade), horizon) if trade.lower().endswith(".csv") else None
         study = run_study(series, settings, rules, own or trade, names, variants, kronos, progress)
 

@@ -75,13 +75,13 @@ def train_ensemble(
         model = None
     elif model is None:
         raise InputError("Kronos features need a Kronos model.")
-    source = series.digest, model and (model.digest, series.exchange)
+    source = series.digest, model and (model.digest, model.device.type, series.exchange)
     ensemble = memo.once(
         ("ensemble", source, settings), lambda: _train(series, settings, model, source, progress)
     )
     if model is None:
         return ensemble
-    return replace(ensemble, warnings=outlook.hindsight_warnings(model, ensemble.folds["start"].iloc[0]))
+    return replace(ensemble, warnings=outlook.hindsight_warnings(model, ensemble.scored.index))
 
 
 def _train(

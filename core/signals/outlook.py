@@ -9,9 +9,8 @@ import pandas as pd
 from .. import memo
 from ..bars.series import PriceSeries
 from ..errors import InputError
-from ..forecasters import candles
-from ..forecasters.kronos import in_workable_units
-from ..forecasters.protocol import Window, realised_variance
+from ..forecasters.kronos import RawKronos, training_warning
+from ..forecasters.protocol import Window
 from ..progress import Progress
 from .features import WARM_UP
 
@@ -30,26 +29,28 @@ def kronos_outlook(
 ) -> pd.DataFrame:
     """At each origin, the `chance` of a higher close after the horizon and the `volatility` until then."""
     require_few_origins(len(origins))
-    key = "outlook", series.digest, series.exchange, model.digest, origins, horizon, seed
+    kronos = RawKronos(model, LOOKBACK, PATHS, seed=seed)
+    key = "outlook", series.digest, series.exchange, kronos.key, origins, horizon
     views = memo.once(key, lambda: np.empty((0, 2)))
     while len(views) < len(origins):
         progress(len(views) / len(origins), f"Kronos, forecast {len(views) + 1:,} of {len(origins):,}")
         part = origins[len(views) :][: math.ceil(BARS_A_PART / horizon)]
         windows = [Window.at(series, origin, horizon) for origin in part]
-        views = memo.keep(key, np.concatenate([views, _views(model, windows, seed)]))
+        views = memo.keep(key, np.concatenate([views, _views(kronos, windows)]))
     return pd.DataFrame(views, series.bars.index[np.asarray(origins)], ["chance", "volatility"])
 
 
-def _views(model: "Kronos", windows: list[Window], seed: int) -> np.ndarray:
-    # RawKronos keeps every path, and at this many origins that would push all other work out of the cache.
-    histories = [in_workable_units(window.past.iloc[-LOOKBACK:])[0] for window in windows]
-    sampled = model.sample_many(histories, [window.future for window in windows], samples=PATHS, seed=seed)
-    views = []
-    for history, paths in zip(histories, sampled, strict=True):
-        last = history["close"].iloc[-1]
-        closes = candles.repaired(paths, last)[..., candles.CLOSE]
-        views.append([(closes[:, -1] > last).mean(), realised_variance(last, closes).mean() ** 0.5])
-    return np.array(views)
+def _views(kronos: RawKronos, windows: list[Window]) -> np.ndarray:
+    # The paths of so many origins would push all other work out of the shared cache.
+    with memo.apart():
+        kronos.prepare(windows)
+        predictions = [kronos.predict(window) for window in windows]
+    return np.array(
+        [
+            [(prediction.closes[:, -1] > window.closes[-1]).mean(), prediction.variance**0.5]
+            for window, prediction in zip(windows, predictions, strict=True)
+        ]
+    )
 
 
 def require_few_origins(count: int) -> None:
@@ -60,15 +61,7 @@ def require_few_origins(count: int) -> None:
         )
 
 
-def hindsight_warnings(model: "Kronos", first_signal: pd.Timestamp) -> tuple[str, ...]:
+def hindsight_warnings(model: "Kronos", signals: pd.Index) -> tuple[str, ...]:
     if model.trained_until is None:
-        when = "on bars of unknown dates"
-    elif first_signal <= model.trained_until:
-        when = (
-            f"on bars up to {model.trained_until:%Y-%m-%d} and the signals start on {first_signal:%Y-%m-%d}"
-        )
-    else:
-        return ()
-    return (
-        f"The Kronos model {model.name} was trained {when}, so it may have seen what it is asked to call.",
-    )
+        return (f"{model.name} was trained on unknown dates, so it may have seen what it is asked to call.",)
+    return tuple(filter(None, [training_warning(model, pd.DatetimeIndex(signals))]))

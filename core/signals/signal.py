@@ -75,7 +75,7 @@ def kronos_signal(
         views["chance"],
         horizon,
         fold_starts=tuple(series.bars.index[fold.test.start] for fold in folds),
-        warnings=hindsight_warnings(model, views.index[0]),
+        warnings=hindsight_warnings(model, views.index),
     )
 
 

@@ -59,4 +59,5 @@ def show_ablation(series: PriceSeries, base: SignalSettings) -> None:
     found = [f"{row['change']}: {row['reading'].lower()}." for row in clear.to_dict("records")]
     st.info(" ".join(found) or "No change made a clear difference to accuracy.", icon=":material/science:")
     show_chart(charts.ablation(table, describe(series, base)), "ablation", "Each change's effect on accuracy")
+    st.caption("One of many intervals may miss zero by luck, so a reading also allows for their number.")
     show_columns(table, COLUMNS, "ablation_table", "Each change's effect on accuracy and the Brier score")

@@ -8,9 +8,9 @@ from core.signals.findings import backtest_verdict, findings, holds_up, optional
 from core.signals.reality import RealityCheck
 
 from .columns import Column, show_columns
-from .exports import csv_button, show_chart
+from .exports import show_chart
 from .figures import Figure, show_figures
-from .messages import plain
+from .messages import show_warnings
 
 
 def show_backtest(series_name: str, result: Backtest, check: RealityCheck) -> None:
@@ -20,8 +20,7 @@ def show_backtest(series_name: str, result: Backtest, check: RealityCheck) -> No
             st.success if holds_up(result, check) else st.warning if summary.total_return > 0 else st.info
         )
         announce(backtest_verdict(result, check), icon=":material/balance:")
-        for warning in result.warnings:
-            st.warning(plain(warning), icon=":material/warning:")
+        show_warnings(result.warnings)
     if not summary.trades:
         return
 
@@ -37,15 +36,19 @@ def show_backtest(series_name: str, result: Backtest, check: RealityCheck) -> No
         st.caption(split_comparison(check))
 
     subtitle = f"{series_name} · {result.name} · {result.rules.cost:.3%} a fill"
-    equity, evidence, trades = st.tabs(["Equity", "Costs, shuffles and folds", "Trades"], key="backtest_tab")
-    with equity:
-        show_chart(charts.equity(result, subtitle), "equity", "Equity beside buying and holding")
-        show_chart(charts.drawdown(result, subtitle), "drawdown", "Loss from the highest equity so far")
-        csv_button("Equity and drawdown as CSV", result.curves, "equity_curve")
-    with evidence:
-        _evidence(result, check, subtitle)
-    with trades:
-        _trades(result)
+    # Only the open tab is drawn, which lets the page follow its sliders.
+    equity, evidence, trades = st.tabs(
+        ["Equity", "Costs, shuffles and folds", "Trades"], key="backtest_tab", on_change="rerun"
+    )
+    if evidence.open:
+        with evidence:
+            _evidence(result, check, subtitle)
+    elif trades.open:
+        with trades:
+            _trades(result)
+    else:
+        with equity:
+            _equity(result, subtitle)
 
 
 def _figures(result: Backtest, check: RealityCheck) -> None:
@@ -55,7 +58,9 @@ def _figures(result: Backtest, check: RealityCheck) -> None:
             "Compounded return", percent(summary.total_return), "After costs, each stake a share of equity."
         ),
         Figure(
-            "Simple return", percent(summary.simple_return), "After costs, the first stake on every trade."
+            "Simple return",
+            percent(summary.simple_return),
+            "After costs, with the first stake on every trade. So it can lose more than the capital.",
         ),
         Figure(
             "Buy and hold",
@@ -89,6 +94,16 @@ def _figures(result: Backtest, check: RealityCheck) -> None:
             "Money gained over money lost, after costs.",
         ),
     )
+
+
+def _equity(result: Backtest, subtitle: str) -> None:
+    show_chart(
+        charts.equity(result, subtitle),
+        "equity",
+        "Equity beside buying and holding",
+        {"Curves": result.curves},
+    )
+    show_chart(charts.drawdown(result, subtitle), "drawdown", "Loss from the highest equity so far")
 
 
 def _evidence(result: Backtest, check: RealityCheck, subtitle: str) -> None:

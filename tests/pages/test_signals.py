@@ -48,3 +48,30 @@ def test_the_backtest_follows_its_sliders_and_counts_variants(dashboard):
     assert any("With 2 variants tried" in each.value for each in app.markdown)
     app.slider(key="signals_confidence").set_value(90).run()
     assert app.info[0].value.startswith("No trades")
+
+
+def test_every_tab_of_the_backtest_draws(dashboard):
+    app = opened(dashboard, "backtest")
+    for tab, heading in ("Costs, shuffles and folds", "Fold"), ("Trades", "Entered"):
+        app.session_state["backtest_tab"] = tab
+        assert app.run().dataframe[0].value.columns[0] == heading
+
+
+def test_the_backtest_takes_kronos_and_the_users_own_signal(dashboard):
+    app = opened(dashboard, "backtest")
+    app.number_input(key="signals_last").set_value(300)
+    app.selectbox(key="signals_source").set_value("kronos").run()
+    kronos = metric(app, "Compounded return")
+    app.selectbox(key="signals_source").set_value("file").run()
+    assert not app.metric
+    app.main.file_uploader[0].set_value(("mine.csv", b"timestamp,side\n2018-12-21,1\n,\n", "text/csv")).run()
+    assert metric(app, "Compounded return") != kronos
+    assert any("over 1 trade," in message.value for message in [*app.info, *app.warning])
+
+
+def test_a_members_learning_curve_survives_unticking_it(dashboard):
+    app = opened(dashboard, "signals")
+    app.selectbox(key="signals_learner").set_value("lightgbm").run()
+    assert app.selectbox(key="signals_fold").value == 5
+    app.checkbox(key="signals_lightgbm").uncheck().run()
+    assert not app.exception and app.selectbox(key="signals_learner").value == "blend"

@@ -55,9 +55,10 @@ class Follower:
     """A stand-in for Kronos that expects the last move to repeat."""
 
     name = label = digest = "follower"
+    device = torch.device("cpu")
     trained_until = pd.Timestamp("2030-01-01")
 
-    def sample_many(self, histories, futures, samples, seed):
+    def sample_many(self, histories, futures, samples, *drawing):
         assert all(past.index[-1] < future[0] for past, future in zip(histories, futures, strict=True))
         closes = np.array([past["close"].iloc[-1] ** 2 / past["close"].iloc[-2] for past in histories])
         return np.broadcast_to(closes[:, None, None, None], (len(histories), samples, len(futures[0]), 6))
@@ -201,8 +202,8 @@ def test_an_ablation_retrains_only_what_a_change_touches():
 def test_an_ablation_finds_the_change_that_matters():
     bars = momentum(3000, 0, 0)
     rises = (bars["close"].shift(-1) > bars["close"]).to_numpy()
-    oracle = SimpleNamespace(name="oracle", digest="oracle", trained_until=None)
-    oracle.sample_many = lambda histories, futures, **_: np.array(
+    oracle = SimpleNamespace(name="oracle", digest="oracle", device=Follower.device, trained_until=None)
+    oracle.sample_many = lambda histories, futures, *_: np.array(
         [np.full((2, 1, 6), 1e9 * rises[bars.index.get_loc(past.index[-1])]) for past in histories]
     )
     names = [*usual_changes(TREES), "kronos"]
