@@ -13,6 +13,7 @@ SECTIONS = {
         ("volatility", "Volatility", "airwave"),
         ("data", "Data", "table"),
     ],
+    "Models": [("finetune", "Fine-tune", "model_training")],
     "Trading rules": [("signals", "Signals", "swap_vert"), ("backtest", "Backtest", "history")],
 }
 # The theme has no setting for these margins, which would push the chart off a laptop's screen.

@@ -8,6 +8,7 @@ from ..errors import InputError
 from .audit import audit
 from .console import notice
 from .evaluate import evaluate
+from .finetune import finetune
 from .forecast import forecast
 from .read import read
 from .serve import serve
@@ -15,7 +16,7 @@ from .signal import signal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(serve)
-for command in forecast, evaluate, read, audit, signal:
+for command in forecast, evaluate, finetune, read, audit, signal:
     app.command()(command)
 
 

@@ -22,8 +22,8 @@ STEP = 1 / 48
 REACH = STEP * (LEVELS // 2 - 1)
 """How many of the lookback's standard deviations the grid spans on either side."""
 SMALLEST_MOVE = STEP / 4
-WICK_MARGIN = 0.2
-"""Added to each decoded wick, in mean moves. Each price column is scaled apart, so the networks cannot
+WICK_MARGINS = (0.4, 0.28, 0.2, 0.12, 0.06, 0, 0, 0)
+"""Added to each cell's decoded wick, in mean moves. Each price column is scaled apart, so the networks cannot
 see exactly where a wick of zero lies, and without a margin many a high would fall below its close."""
 
 _WICK_SHARES = (0.08, 0.22, 0.42, 0.62, 0.79, 0.91, 0.975)
@@ -135,9 +135,10 @@ def _wire_decoder(tokenizer: Tokenizer, gaps: Cells, uppers: Cells, lowers: Cell
         third.add_relu(move + switch, value * gap)
         third.add_relu(before + value * move - close + switch, fall)
     for wick, field, fitted in (upper, switches[1], uppers), (lower, switches[2], lowers):
-        for switch, value in zip(field, fitted.values, strict=True):
-            third.add_relu(move + switch, (value + WICK_MARGIN) * wick)
-    for switch, value in zip(switches[3], volumes.values, strict=True):
+        for switch, value, margin in zip(field, fitted.values, WICK_MARGINS, strict=True):
+            third.add_relu(move + switch, (value + margin) * wick)
+    # The lowest cell decodes to its top, which is above zero in any window that has used the cell.
+    for switch, value in zip(switches[3], [volumes.boundaries[0], *volumes.values[1:]], strict=True):
         third.add_relu(one + switch, value * volume)
 
     opening = before + gap

@@ -34,13 +34,13 @@ def predictor_loss(
     loss = F.nll_loss(log_odds, coarse[:, later].flatten())
     loss = loss + F.cross_entropy(fine_logits, fine[some, later].flatten())
     if recipe and tokenizer.config == grid.CONFIG:
-        steering = _moment_loss(log_odds, grid.level_of(coarse[:, asked]), recipe)
+        steering = _moment_loss(log_odds, grid.level_of(coarse[:, asked]), batch.daily, recipe)
         # Only its gradient is added, so that training and validation losses can be read side by side.
         loss = loss + steering - steering.detach()
     return loss / 2
 
 
-def _moment_loss(log_odds: Tensor, closes: Tensor, recipe: Recipe) -> Tensor:
+def _moment_loss(log_odds: Tensor, closes: Tensor, daily: Tensor, recipe: Recipe) -> Tensor:
     """Scores the expected move and squared move, which a forecast adds up over its horizon.
 
     The cross-entropy hardly notices a slight drift, or a faint chance of a level far away.
@@ -51,11 +51,14 @@ def _moment_loss(log_odds: Tensor, closes: Tensor, recipe: Recipe) -> Tensor:
         powers = torch.stack([levels**0, levels, levels**2], 1)
         total, mean, square = (log_odds.exp() @ powers).unbind(1)
     variance = (square - 2 * mean * last + total * last**2).clamp(min=0) + grid.STEP**2 / 4
-    drift = (mean - total * last) ** 2 / variance.detach()
+    drift = (mean - total * last) / variance.detach().sqrt()
     qlike = move.square().minimum(WILDEST_MOVE**2 * variance.detach()) / variance + variance.log()
     # At the grid's edge a price can only move inwards.
     inside = last.abs() < grid.REACH - 1
-    return ((recipe.drift_penalty * drift + recipe.variance_weight * qlike) * inside).mean()
+    # Daily bars may share one drift, as shares have risen on average. All other drift is held back.
+    sharing = inside & daily.repeat_interleave(closes.shape[1] - 1)
+    drift = drift - sharing * (drift * sharing).sum() / sharing.sum().clamp(min=1)
+    return ((recipe.drift_penalty * drift**2 + recipe.variance_weight * qlike) * inside).mean()
 
 
 def tokenizer_loss(tokenizer: Tokenizer, batch: Batch) -> Tensor:

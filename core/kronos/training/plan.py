@@ -47,8 +47,12 @@ class Recipe:
     learning_rate: float
     bars_per_step: int
     validation_share: float
-    mirrored: float
+    mirrored: float = 0.0
     """Turned upside down, so that neither direction is learned as the usual one."""
+    redirected: float = 0.0
+    """With each bar's direction tossed for: the same volatility, on a path that cannot be memorised."""
+    horizon_ratio: int = 1
+    """How many times as long as its lookback the scored part of a short window is."""
     merged: float = 0.0
     """With two to four bars joined into one."""
     without_volume: float = 0.0
@@ -66,10 +70,11 @@ FROM_SCRATCH = Recipe(
     learning_rate=3e-3,
     bars_per_step=3072,
     validation_share=0.05,
-    mirrored=0.2,
+    redirected=0.35,
+    horizon_ratio=3,
     merged=0.25,
     without_volume=0.15,
-    daily_weight=3.0,
+    daily_weight=2.0,
     drift_penalty=2.0,
     fine_share=0.3,
 )

@@ -9,6 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+QUERY_BLOCK = 128
+
 
 @contextmanager
 def low_precision(device: torch.device) -> Iterator[None]:
@@ -36,5 +38,10 @@ def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     *batch, length, width = queries.shape
     queries, keys, values = (x.bfloat16().flatten(0, 1) for x in (queries, keys, values))
     future = queries.new_full((length, length), -torch.inf).triu(1)
-    scores = torch.baddbmm(future, queries, keys.mT, alpha=width**-0.5)
-    return (scores.softmax(-1) @ values).unflatten(0, batch)
+    parts, end = [], 0
+    # A block of queries at a time, which skips most of the masked half.
+    for block in queries.split(QUERY_BLOCK, 1):
+        start, end = end, end + block.shape[1]
+        scores = torch.baddbmm(future[start:end, :end], block, keys[:, :end].mT, alpha=width**-0.5)
+        parts.append(scores.softmax(-1) @ values[:, :end])
+    return torch.cat(parts, 1).unflatten(0, batch)

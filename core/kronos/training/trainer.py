@@ -42,6 +42,13 @@ class Trained:
     """With `first`, the predictor's checks at the start and for the weights that were written."""
     last_seen: pd.Timestamp
 
+    def describe(self) -> str:
+        before, after = self.first.validation_loss, self.kept.validation_loss
+        return (
+            f"It has the weights of step {self.kept.step:,} of {self.checks[-1].step:,}, where the validation "
+            f"loss had {'fallen' if after < before else 'risen'} from {before:.3f} to {after:.3f}."
+        )
+
 
 def train(
     series: Sequence[PriceSeries],
@@ -130,7 +137,9 @@ def _run(
                 on_check(check)
             told = len(stage.checks)
             try:
-                progress(before + done * stage.share, f"Training the {stage.name}, step {stage.tally.steps:,}")
+                progress(
+                    before + done * stage.share, f"Training the {stage.name}, step {stage.tally.steps:,}"
+                )
             except BaseException:
                 save()
                 raise

@@ -26,6 +26,11 @@ class Batch:
     lookback: int
     """Only the bars after these may count towards a loss: the earlier ones set the scale."""
 
+    @property
+    def daily(self) -> Tensor:
+        """For each window, whether all of its bars are stamped with one time of day."""
+        return (self.clock[..., :2] == self.clock[:, :1, :2]).flatten(1).all(1)
+
     def to(self, device: torch.device) -> "Batch":
         return Batch(self.bars.to(device), self.clock.to(device), self.lookback)
 
@@ -46,12 +51,14 @@ class Windows:
     def draw(self, rng: np.random.Generator) -> Batch:
         """A training batch. Its windows share one lookback, which varies from batch to batch."""
         lookback = int(SHORTEST_LOOKBACK * (self.longest / SHORTEST_LOOKBACK) ** rng.beta(1.5, 1.5))
-        horizon = min(LONGEST_HORIZON, lookback, max(1, self.longest // 3))
+        horizon = min(LONGEST_HORIZON, self.recipe.horizon_ratio * lookback, max(1, self.longest // 3))
         # Few distinct lengths, because the CPU's matrix kernels are built and cached for each shape.
         length = min(-(-(lookback + horizon) // 32) * 32, self.longest)
         lookback = min(lookback, length - horizon)
         weights = self.weights * (self.lengths >= length)
-        chosen = rng.choice(len(weights), max(2, self.recipe.bars_per_step // length), p=weights / weights.sum())
+        chosen = rng.choice(
+            len(weights), max(2, self.recipe.bars_per_step // length), p=weights / weights.sum()
+        )
         return self._batch([self._varied(self.runs[run], length, rng) for run in chosen], lookback)
 
     def validation(self, bars: int) -> list[Batch]:
@@ -77,6 +84,8 @@ class Windows:
         start = rng.integers(len(run) - stride * length + 1)
         window = run[start : start + stride * length].joined(np.arange(length) * stride)
         values = window.values
+        if rng.random() < recipe.redirected:
+            values[:, :4] = redirected(values[:, :4], rng.random(length) < 0.5)
         if rng.random() < recipe.mirrored:
             values[:, :4] = -values[:, [0, 2, 1, 3]]
         if rng.random() < recipe.without_volume:
@@ -95,3 +104,11 @@ class Windows:
             torch.from_numpy(clock).unflatten(0, bars.shape[:2]),
             lookback,
         )
+
+
+def redirected(prices: np.ndarray, turned: np.ndarray) -> np.ndarray:
+    """Each `turned` candle is mirrored about the close before it, and the later ones follow on from there."""
+    logs = np.log(prices, dtype=float)
+    moves = logs - np.append(logs[0, 0], logs[:-1, 3])[:, None]
+    moves[turned] = -moves[turned][:, [0, 2, 1, 3]]
+    return np.exp(moves + (logs[0, 0] + moves[:, 3].cumsum() - moves[:, 3])[:, None])

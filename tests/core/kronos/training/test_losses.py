@@ -26,14 +26,18 @@ def batch(start):
 
 @torch.no_grad()
 def test_the_loss_is_that_of_predicting_each_later_bar_from_the_bars_before_it_alone(start, batch):
-    batch = replace(batch, bars=batch.bars[:, : batch.lookback + 4], clock=batch.clock[:, : batch.lookback + 4])
+    batch = replace(
+        batch, bars=batch.bars[:, : batch.lookback + 4], clock=batch.clock[:, : batch.lookback + 4]
+    )
     predictor, one_by_one = start.predictor, []
     for bar in range(batch.lookback, batch.bars.shape[1]):
         coarse, fine = start.tokenizer.encode(batch.bars[:, : bar + 1])
         states = predictor.states(coarse[:, :bar], fine[:, :bar], batch.clock[:, :bar])
         one_by_one.append(F.cross_entropy(predictor.coarse_logits(states)[:, -1], coarse[:, bar]))
         one_by_one.append(F.cross_entropy(predictor.fine_logits(states, coarse[:, 1:])[:, -1], fine[:, bar]))
-    assert losses.predictor_loss(predictor, start.tokenizer, batch) == pytest.approx(np.mean(one_by_one), 1e-5)
+    assert losses.predictor_loss(predictor, start.tokenizer, batch) == pytest.approx(
+        np.mean(one_by_one), 1e-5
+    )
 
 
 def test_the_tokenizer_loss_reaches_every_weight_through_the_sign(start, batch):
@@ -43,7 +47,7 @@ def test_the_tokenizer_loss_reaches_every_weight_through_the_sign(start, batch):
 
 
 def test_low_precision_attention_is_the_same_causal_attention():
-    queries, keys, values = torch.randn(3, 2, 4, 20, 16, generator=torch.Generator().manual_seed(0))
+    queries, keys, values = torch.randn(3, 2, 4, 200, 16, generator=torch.Generator().manual_seed(0))
     exact = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
     with precision.low_precision(torch.device("cpu")):
         rough = F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
@@ -57,4 +61,6 @@ def test_folding_the_tables_changes_no_prediction(batch):
     before = predictor.coarse_logits(predictor.states(tokens, tokens, batch.clock[:1, :20]))
     scratch.fold_tables(predictor)
     assert not any("parametrizations" in name for name in predictor.state_dict())
-    assert torch.equal(predictor.coarse_logits(predictor.states(tokens, tokens, batch.clock[:1, :20])), before)
+    assert torch.equal(
+        predictor.coarse_logits(predictor.states(tokens, tokens, batch.clock[:1, :20])), before
+    )

@@ -191,7 +191,8 @@ def test_two_runs_cannot_share_a_destination(tmp_path, plan):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"minutes": 1, "steps": 1}, {"minutes": float("nan")}, {"minutes": 0}, {"steps": 0}, {"seed": -1}]
+    "settings",
+    [{"minutes": 1, "steps": 1}, {"minutes": float("nan")}, {"minutes": 0}, {"steps": 0}, {"seed": -1}],
 )
 def test_an_impossible_plan_is_refused(settings):
     with pytest.raises(InputError):

@@ -11,7 +11,7 @@ from core.bars.series import PriceSeries
 from core.errors import InputError
 from core.kronos.training.corpus import GAP_BARS, MIN_BARS, cut_off, split_by_time
 from core.kronos.training.plan import FINE_TUNING, FROM_SCRATCH
-from core.kronos.training.windows import Windows
+from core.kronos.training.windows import Windows, redirected
 from tests.made_up import random_walk
 
 BARS = random_walk(900)
@@ -90,3 +90,15 @@ def test_the_cut_off_is_the_last_bar_seen():
 def test_bars_that_cannot_be_learned_from_are_refused(bars, until, words):
     with pytest.raises(InputError, match=words):
         cut_off([PriceSeries("walk", bars)], until)
+
+
+@given(st.integers(0, 10_000))
+def test_redirected_candles_keep_their_sizes_and_stay_consistent(seed):
+    prices, turned = BARS.to_numpy()[:200, :4], np.random.default_rng(seed).random(200) < 0.5
+    old, new = np.log(prices), np.log(redirected(prices, turned))
+    np.testing.assert_allclose(
+        np.diff(new[:, 3]), np.where(turned[1:], -1, 1) * np.diff(old[:, 3]), atol=1e-9
+    )
+    np.testing.assert_allclose(new[:, 1] - new[:, 2], old[:, 1] - old[:, 2], atol=1e-9)
+    assert (new[:, 1] == new.max(1)).all()
+    assert (new[:, 2] == new.min(1)).all()
