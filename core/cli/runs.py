@@ -1,0 +1,77 @@
+"""`candlewise runs`: the saved runs, and their track record."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..files import write_atomically
+from .console import notice
+from .source import reads_prices
+
+if TYPE_CHECKING:
+    from ..bars.series import PriceSeries
+    from ..runs.store import Store
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="As `candlewise runs list` prints it.")]
+
+runs = typer.Typer(help="List, compare, export and delete saved runs, and score them.", rich_markup_mode=None)
+
+
+@runs.command("list")
+def list_runs() -> None:
+    """Print the saved runs as CSV, newest first."""
+    from ..runs.comparison import listing
+    from ..tables import to_csv
+
+    store = _store()
+    notice(f"Runs are kept in {store.folder}.")
+    sys.stdout.write(to_csv(listing(store.runs()).rename(columns=str.lower)))
+
+
+@runs.command()
+def show(ids: Annotated[list[str], typer.Argument(metavar="RUN...")]) -> None:
+    """Print a run, or several side by side with a * before each setting that differs."""
+    from ..runs import comparison
+
+    chosen = [_store().run(run_id) for run_id in dict.fromkeys(ids)]
+    for run in chosen:
+        print(f"{run.id}: {run.conclusion}\n")
+    settings = comparison.settings_of(chosen)
+    settings.index = comparison.differing(settings).map({True: "* ", False: "  "}) + settings.index
+    print(comparison.figures_of(chosen).rename_axis(None).to_string(), settings.to_string(), sep="\n\n")
+
+
+@runs.command()
+def export(run_id: RunId, out: Annotated[Path | None, typer.Option(help="Default: RUN.zip.")] = None) -> None:
+    """Write a run as a zip of its settings in JSON and its tables in CSV."""
+    store, out = _store(), out or Path(f"{run_id}.zip")
+    write_atomically(out, store.export(store.run(run_id)))
+    notice(f"Wrote {out}.")
+
+
+@runs.command()
+def delete(run_id: RunId) -> None:
+    """Delete a run for good."""
+    store = _store()
+    store.delete(run := store.run(run_id))
+    notice(f"Deleted the {run.kind} of {run.series}.")
+
+
+@runs.command()
+@reads_prices
+def track(series: "PriceSeries") -> None:
+    """Score the saved forecasts of this instrument against the file's newer bars. Prints CSV."""
+    from ..runs.track import track_record
+    from ..tables import to_csv
+
+    record = track_record(_store(), series)
+    notice(record.describe())
+    sys.stdout.write(to_csv(record.table))
+
+
+def _store() -> "Store":
+    from ..runs.store import Store
+
+    return Store()

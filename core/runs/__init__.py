@@ -1,0 +1,1 @@
+"""Saved forecasts, evaluations and backtests, and the track record of the forecasts."""

@@ -1,0 +1,1 @@
+"""A whole watchlist, a series to a Dask task."""

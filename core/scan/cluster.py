@@ -1,0 +1,73 @@
+"""A Dask client: for a private cluster on loopback, or for somebody's scheduler."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from ..errors import InputError
+
+SERIES_TO_PAY_FOR_A_PROCESS = 12
+"""A process takes as long to start as this many series take to forecast with the bundled model."""
+WORKER_BYTES = 2**30
+CONNECT_SECONDS = 10
+
+_QUIET = {
+    # A model's weights are large, and meant to be.
+    "distributed.admin.large-graph-warning-threshold": "10GB",
+    "distributed.worker.profile.enabled": False,
+}
+_NO_WEB_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+
+
+def default_workers(series: int, model_bytes: int, on_gpu: bool) -> int:
+    """A worker for each core, as far as there is work and memory for it. One is enough to fill a GPU."""
+    fitting = MEMORY_LIMIT // 2 // (WORKER_BYTES + 4 * model_bytes)
+    return 1 if on_gpu else max(1, min(CPU_COUNT, series // SERIES_TO_PAY_FOR_A_PROCESS, fitting))
+
+
+@contextmanager
+def local_client(workers: int) -> Iterator[Client]:
+    """A lone worker is a thread of this process, which starts at once and samples on every core."""
+    environment = dict(os.environ)
+    try:
+        with (
+            dask.config.set(_QUIET | _NO_WEB_PAGES),
+            LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                processes=workers > 1,
+                host="127.0.0.1",
+                # Throwaway keys, or any user of this machine could run code through the scheduler.
+                security=True,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            ) as cluster,
+            Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+    finally:
+        # Dask limits its workers to one thread each through our own environment.
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+
+
+@contextmanager
+def remote_client(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Could not reach a Dask scheduler at {address} ({error}). "
+            "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from error
+    with dask.config.set(_QUIET), client:
+        yield client

@@ -1,0 +1,92 @@
+"""What a scan says of one series, in plain values."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..bars.audit import KINDS, moment
+from ..bars.reading import Reading
+from ..bars.series import PriceSeries
+from ..errors import InputError
+from ..evaluation.bias import pull_of
+from ..evaluation.settings import EvaluationSettings
+from ..evaluation.walk_forward import evaluate
+from ..forecasters.calibrated import TRIAL_PATHS, TRIAL_WINDOWS
+from ..forecasting import Forecast, forecast
+from .past import windows_before
+from .settings import ScanSettings
+
+if TYPE_CHECKING:
+    from ..kronos.model import Kronos
+
+Row = dict[str, Any]
+
+OK = "ok"
+USUAL_BARS = 1000
+CHART_BARS = 60
+
+
+def describe(reading: Reading, model: "Kronos", settings: ScanSettings) -> Row:
+    series = reading.series
+    result = forecast(series, model, settings.forecast, settings.origin)
+    origin, steps = int(series.bars.index.searchsorted(result.origin)), result.table
+    return {
+        "status": OK,
+        **steps[["q05", "q50", "q95"]].iloc[-1].to_dict(),
+        "origin": moment(result.origin),
+        "last_close": result.last_close,
+        **result.figures,
+        "volatility_ratio": _volatility_ratio(series, origin, result),
+        **_bias(series, origin, model, settings),
+        **_findings(reading),
+        "warnings": " ".join(result.warnings),
+        **(_verdict(series, model, result, settings.verdict_windows) if settings.verdict_windows else {}),
+        "past": result.history["close"].to_numpy()[-CHART_BARS:],
+        "steps": steps.reset_index().to_dict("list"),
+    }
+
+
+def _volatility_ratio(series: PriceSeries, origin: int, result: Forecast) -> float:
+    """Median against median, so that one crash or split in the past does not set the usual level."""
+    squares = np.diff(np.log(series.bars["close"].to_numpy()[: origin + 1][-USUAL_BARS - 1 :])) ** 2
+    if len(squares) < 2 * result.settings.horizon:
+        return np.nan
+    usual = np.median(sliding_window_view(squares, result.settings.horizon).sum(1))
+    return float(np.sqrt(result.kronos.median_variance / usual)) if usual else np.nan
+
+
+def _bias(series: PriceSeries, origin: int, model: "Kronos", settings: ScanSettings) -> Row:
+    """On the windows, paths and seed of calibration's trials, which have been sampled already."""
+    asked = settings.forecast
+    trials = range(asked.lookback - 1, origin + 1 - asked.horizon, asked.horizon)[-TRIAL_WINDOWS:]
+    if not trials:
+        return {}
+    same_as_trials = EvaluationSettings(
+        forecast=replace(asked, samples=TRIAL_PATHS, seed=0),
+        windows=len(trials),
+        end=str(series.bars.index[trials[-1]]),
+        forecasters=("kronos_raw",),
+    )
+    try:
+        pull = pull_of(evaluate(series, model, same_as_trials).windows)
+    except InputError:  # Every earlier lookback is flat.
+        return {}
+    return {"bias": pull.slope, "gap_corr": pull.correlation, "pulled": bool(pull.is_pulled)}
+
+
+def _findings(reading: Reading) -> Row:
+    counts = reading.findings["kind"].value_counts()
+    kinds = ", ".join(f"{label} ({counts[kind]:,})" for kind, label in KINDS.items() if kind in counts)
+    return {"findings": len(reading.findings), "finding_kinds": kinds, "notices": " ".join(reading.notices)}
+
+
+def _verdict(series: PriceSeries, model: "Kronos", result: Forecast, windows: int) -> Row:
+    """A series that is too short to test keeps its forecast."""
+    try:
+        tested = evaluate(series, model, windows_before(result, series, windows))
+    except InputError as error:
+        return {"verdict": f"No verdict. {error}"}
+    outcomes = {f"{finding.topic.lower()}_verdict": finding.outcome for finding in tested.findings}
+    return {**outcomes, "verdict": tested.verdict.replace("\n", " ")}
