@@ -70,7 +70,8 @@ def main() -> None:
     yardstick = importlib.import_module("yardstick")
     warnings.filterwarnings("ignore", module="yardstick")
     print(
-        f"torch: {torch.backends.cpu.get_cpu_capability()}, ours: {LANES} lanes, {torch.get_num_threads()} threads"
+        f"torch: {torch.backends.cpu.get_cpu_capability()}, ours: {LANES} lanes, "
+        f"{torch.get_num_threads()} threads"
     )
 
     with tempfile.TemporaryDirectory() as made:

@@ -189,7 +189,7 @@ def _window(series: PriceSeries, settings: ForecastSettings, origin: pd.Timestam
         until = "" if origin is None else f" up to {origin}"
         raise InputError(
             f"{series.name} has {position + 1} bars{until}, but the lookback is {settings.lookback}. "
-            f"Shorten the lookback{', or load a longer file' if origin is None else ' or choose a later origin'}."
+            f"Shorten the lookback, or {'load a longer file' if origin is None else 'choose a later origin'}."
         )
     window = Window.at(series, position, settings.horizon)
     if window.is_flat(settings.lookback):

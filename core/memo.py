@@ -1,7 +1,9 @@
 """One bounded store for finished work, shared by every thread. Keys hold a digest of the data."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -16,21 +18,22 @@ def _size(value: object) -> int:
     return _OVERHEAD_BYTES + getattr(value, "nbytes", 0)
 
 
-_store: LRUCache[Hashable, Any] = LRUCache(BUDGET_BYTES, _size)
+_shared: LRUCache[Hashable, Any] = LRUCache(BUDGET_BYTES, _size)
+_store = ContextVar("store", default=_shared)
 _lock = threading.Lock()
 
 
 def recall(key: Hashable) -> Any:
     """None if there is nothing under the key."""
     with _lock:
-        return _store.get(key)
+        return _store.get().get(key)
 
 
 def keep(key: Hashable, value: Value) -> Value:
     """The value is shared from now on, so nobody may change it. A large one needs an `nbytes`."""
     if _size(value) <= BUDGET_BYTES // 2:
         with _lock:
-            _store[key] = value
+            _store.get()[key] = value
     return value
 
 
@@ -41,4 +44,14 @@ def once(key: Hashable, compute: Callable[[], Value]) -> Value:
 
 def forget_all() -> None:
     with _lock:
-        _store.clear()
+        _shared.clear()
+
+
+@contextmanager
+def apart() -> Iterator[None]:
+    """Work inside has a store of its own, which ends with it and pushes nothing out of the shared one."""
+    token = _store.set(LRUCache(BUDGET_BYTES, _size))
+    try:
+        yield
+    finally:
+        _store.reset(token)

@@ -2,7 +2,8 @@ import streamlit as st
 
 from core.charts import evaluation as charts
 from core.evaluation.verdict import VOLATILITY_BASELINES
-from pages.parts.evaluating import evaluated, evaluation_settings, show_finding, show_scores
+from pages.parts.evaluating import evaluated, evaluation_settings
+from pages.parts.evaluation_view import show_finding, show_scores
 from pages.parts.exports import show_chart
 from pages.parts.messages import show_warnings
 from pages.parts.source import current_series
@@ -23,7 +24,7 @@ show_chart(
 
 st.subheader("Scores")
 st.caption(
-    "Persistence is the naive forecast, which repeats the last horizon's variance. In brackets: 95% intervals."
+    "Persistence is the naive forecast: it repeats the last horizon's variance. In brackets: 95% intervals."
 )
 scores = result.scores[result.scores["forecaster"].isin(["kronos", "kronos_raw", *VOLATILITY_BASELINES])]
 show_scores(scores, "volatility_scores", ["vol_mae_ratio", "qlike"], intervals=True)

@@ -41,10 +41,12 @@ def candlewise(capsys, monkeypatch):
 
 
 @pytest.fixture
-def dashboard(tmp_path):
+def dashboard(tmp_path, monkeypatch):
     """The app under AppTest, not yet run. AppTest cannot enter `st.App`, so it starts from `main`."""
     from streamlit.testing.v1 import AppTest
 
+    # As st.App does. Otherwise a page runs alone after `switch_page`, without the sidebar.
+    monkeypatch.setattr("streamlit.runtime.pages_manager.PagesManager.is_pages_directory_enabled", False)
     folder = tmp_path / "dashboard"
     shutil.copytree(ROOT / "pages", folder / "pages", ignore=shutil.ignore_patterns("parts", "__pycache__"))
     (folder / "entry.py").write_text("from app import main\nmain()\n")

@@ -22,7 +22,7 @@ def compare_chart(results: dict[str, Forecast], subtitle: str, show_bands: bool 
     """`results` are named by what sets each apart."""
     first = next(iter(results.values()))
     history = max((result.history for result in results.values()), key=len).iloc[
-        -max(4 * len(first.future), 48) :
+        -max(2 * len(first.future), 48) :
     ]
     timeline = Timeline(history, first.future)
     figure = new_figure(

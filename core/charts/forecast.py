@@ -13,6 +13,8 @@ from ..forecasting import Forecast
 from .style import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, new_figure, time_labels, translucent
 
 MOST_PATHS = 30
+_KRONOS = "#1A8CE0"
+"""Between the palette's two blues, to stand out from the bands in light and in dark."""
 
 
 class Timeline:
@@ -71,10 +73,10 @@ def forecast_chart(result: Forecast, show_paths: bool = False) -> go.Figure:
     figure.add_traces(
         [
             _candles("Past", timeline.past, history, GREY),
-            *timeline.band("90% band", quantiles["q05"], quantiles["q95"], translucent(SKY, 0.2)),
-            *timeline.band("50% band", quantiles["q25"], quantiles["q75"], translucent(SKY, 0.35)),
+            *timeline.band("90% band", quantiles["q05"], quantiles["q95"], translucent(SKY, 0.15)),
+            *timeline.band("50% band", quantiles["q25"], quantiles["q75"], translucent(SKY, 0.18)),
             *([_paths(result, timeline)] if show_paths else []),
-            _candles("Kronos, median", timeline.future, result.table, BLUE),
+            _candles("Kronos, median", timeline.future, result.table, _KRONOS),
             go.Scatter(
                 x=timeline.labels,
                 y=mean,
@@ -111,7 +113,7 @@ def baseline_lines(result: Forecast, timeline: Timeline) -> list[go.Scatter]:
     table, span = result.table, result.settings.average_span
     average = timeline.line(f"Moving average ({span})", table["moving_average"], GREEN, "dot")
     lines = [
-        timeline.line("Persistence", table["persistence"], GREY, "dash"),
+        timeline.line("Persistence", table["persistence"], GREY, "dash", 1.3),
         average.update(x=timeline.future, y=table["moving_average"]),
     ]
     if "garch" in result.baselines:
@@ -143,7 +145,7 @@ def _paths(result: Forecast, timeline: Timeline) -> go.Scatter:
         y=np.pad(closes, [(0, 0), (1, 1)], constant_values=(result.last_close, np.nan)).ravel(),
         name=f"{len(closes)} paths",
         mode="lines",
-        line={"color": translucent(BLUE, 0.35), "width": 0.8},
+        line={"color": translucent(_KRONOS, 0.45), "width": 0.8},
         hoverinfo="skip",
     )
 

@@ -23,7 +23,7 @@ def crps(paths: np.ndarray, actual: np.ndarray, independent: bool) -> np.ndarray
 
 
 def by_window(records: pd.DataFrame) -> pd.DataFrame:
-    """A row for each forecaster, lookback and origin. Moves are shares of the last close, at the last step."""
+    """A row for each forecaster, lookback and origin. Moves are returns at the last step."""
     horizon = int(records["step"].max())
 
     def steps(column: str) -> np.ndarray:

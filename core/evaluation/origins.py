@@ -24,8 +24,8 @@ def choose_origins(series: PriceSeries, settings: EvaluationSettings) -> list[in
     if len(fitting) < count:
         within = " in that date range" * (settings.start is not None or settings.end is not None)
         raise InputError(
-            f"{series.name} has {len(series.bars):,} bars, so {len(fitting)} windows fit{within} with a lookback of "
-            f"{max(settings.by_lookback)} and a horizon of {settings.forecast.horizon}"
+            f"{series.name} has {len(series.bars):,} bars, so {len(fitting)} windows fit{within} "
+            f"with a lookback of {max(settings.by_lookback)} and a horizon of {settings.forecast.horizon}"
             + (
                 f", not {count}. Ask for fewer windows, or shorten"
                 if fitting

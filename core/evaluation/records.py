@@ -1,4 +1,4 @@
-"""The tidy table that every score and chart derives from: a row for each forecaster, lookback, origin and step."""
+"""What every score and chart derives from: a row for each forecaster, lookback, origin and step."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -25,7 +25,7 @@ def scoreboard(windows: pd.DataFrame) -> pd.DataFrame:
 
 
 def price_p_value(windows: pd.DataFrame) -> float:
-    """For beating persistence. Errors are shares of the last close, so that dear years do not rule the test."""
+    """For beating persistence. Errors are shares of the last close, so that dear years do not rule."""
     errors = (windows[name] / windows["last_close"] for name in ("error", "persistence_error"))
     return significance.p_lower(next(errors), next(errors), significance.overlap_of(windows))
 

@@ -1,4 +1,4 @@
-"""How sure a score is: bootstrap intervals and Diebold-Mariano tests, both allowing for overlapping windows."""
+"""How sure a score is: bootstrap intervals and Diebold-Mariano tests, both allowing for overlap."""
 
 import numpy as np
 import pandas as pd

@@ -59,16 +59,16 @@ class Sweep:
         return Recommendation(
             best,
             confirmed,
-            f"A lookback of {best} had the lowest CRPS on the earlier {len(earlier)} windows. The later {len(later)} "
-            f"{'bear that out' if confirmed else 'do not bear that out'}: there it came {rank} of {len(check)}, "
-            f"with {ratio:.2f} times the others' loss.",
+            f"A lookback of {best} had the lowest CRPS on the earlier {len(earlier)} windows. "
+            f"The later {len(later)} {'bear that out' if confirmed else 'do not bear that out'}: "
+            f"there it ranked {rank} of {len(check)}, with {ratio:.2f} times the others' loss.",
         )
 
 
 def sweep(
     series: PriceSeries, models: Sequence["Kronos"], settings: EvaluationSettings, progress: Progress = silent
 ) -> Sweep:
-    """Each lookback is cut to what fits in a model's context with the horizon, and the windows to the file."""
+    """Lookbacks are cut to fit a model's context with the horizon, and the windows to fit the file."""
     wanted, horizon = settings.lookbacks or USUAL_LOOKBACKS, settings.forecast.horizon
     rooms = [max(model.max_context - horizon, limits.MIN_LOOKBACK) for model in models]
     plans = [

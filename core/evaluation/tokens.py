@@ -35,7 +35,7 @@ class TokenReport:
     def describe(self) -> str:
         figure = f"A round trip moves the close by {self.error:.2f} times a typical bar's move"
         if self.error > COARSE_ERROR:
-            return f"{figure}, so the tokenizer itself blurs bar-to-bar returns. A shorter lookback gives it finer steps."
+            return f"{figure}, so the tokenizer itself blurs returns. A shorter lookback gives finer steps."
         return f"{figure}, so the tokenizer keeps the detail. Any large bias above comes from the predictor."
 
 

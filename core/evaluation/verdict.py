@@ -139,8 +139,10 @@ def _volatility(windows: pd.DataFrame, rivals: dict[str, pd.DataFrame], level: f
     )
     naive = point_scores(windows)["vol_mae_ratio"]
     return outcome, (
-        f"{lead}: the QLIKE loss of {_label(windows)} is {ratios[best]:.2f} times that of the best baseline, {rival}."
-        + f" Its absolute error is {naive:.2f} times the naive forecast's." * bool(np.isfinite(naive))
+        f"{lead}: the QLIKE loss of {_label(windows)} is {ratios[best]:.2f} times that of the "
+        f"best baseline, {rival}."
+        + f" Its absolute error is {naive:.2f} times the naive forecast's."
+        * bool(np.isfinite(naive))
     )
 
 

@@ -1,6 +1,6 @@
 """Every forecaster on the same past origins. The pages and the command all call `evaluate`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,14 @@ class Evaluation:
     def windows_of(self, forecaster: str) -> pd.DataFrame:
         return self.windows[self.windows["forecaster"] == forecaster]
 
+    def at_first_lookback(self) -> "Evaluation":
+        """Charts show one lookback."""
+        if not self.settings.lookbacks:
+            return self
+        lookback, forecast = next(iter(self.settings.by_lookback.items()))
+        settings = replace(self.settings, forecast=forecast, lookbacks=())
+        return replace(self, settings=settings, records=self.records[self.records["lookback"] == lookback])
+
     @property
     def nbytes(self) -> int:
         return int(self.records.memory_usage().sum() * 1.5)
@@ -81,7 +89,8 @@ def evaluate(
         raise next(iter(failures.values()))[0]
 
     warnings = [
-        f"{LABELS[name]} failed in {len(failed)} of {len(origins)} windows, which its scores leave out. {failed[0]}"
+        f"{LABELS[name]} failed in {len(failed)} of {len(origins)} windows, which its scores leave out. "
+        f"{failed[0]}"
         for name, failed in failures.items()
     ]
     if len(origins) < len(chosen):
@@ -90,7 +99,8 @@ def evaluate(
         series.bars.iloc[origins[0] + 1 - max(settings.by_lookback) : origins[-1] + 1 + horizon]
     ):
         warnings.append(
-            "These windows hold a possible split, spike or bad price, which can rule the scores. Audit the file."
+            "These windows hold a possible split, spike or bad price, which can rule the scores. "
+            "Audit the file."
         )
     if note := training_warning(model, pd.DatetimeIndex(series.bars.index[[at + 1 for at in origins]])):
         warnings.append(note)

@@ -56,12 +56,13 @@ class CalibratedKronos:
         moves = learnt.drift_kept * opinions.drift + np.take_along_axis(deviations, ranks, 0)
         closes, variance = last_close * np.exp(moves), float(learnt.blend.steps(opinions).sum())
         stretch = float(np.clip(np.sqrt(variance / own.variance), 0.1, 3))
+        har = Har().forecast(window)
         own_width = np.log(own.quantiles["q95"][-1] / own.quantiles["q05"][-1])
         width = np.ptp(learnt.deviations(opinions, np.array([0.05, 0.95]))[:, -1])
         return CalibratedPrediction(
             closes=closes,
             variance=variance * learnt.level,
-            median_variance=variance * learnt.typical,
+            median_variance=variance * learnt.level * har.median / har.expected,
             independent=False,
             inconsistent_rate=own.inconsistent_rate,
             candles=candles.moved_to(own.candles, closes, last_close, stretch),
@@ -112,12 +113,9 @@ class CalibratedKronos:
 
 
 def _opinions(own: Prediction, window: Window) -> Opinions:
-    def baselines() -> np.ndarray:
-        try:
-            garch = Garch().variance(window)
-        except FitFailed:
-            garch = np.nan
-        return np.append(Har().forecast(window).steps, garch)
-
-    known = memo.once(("baseline variances", window.key), baselines)
-    return Opinions(np.log(own.point / window.closes[-1]), known[:-1], np.array([own.variance, known[-1]]))
+    try:
+        garch = Garch().variance(window)
+    except FitFailed:
+        garch = np.nan
+    drift = np.log(own.point / window.closes[-1])
+    return Opinions(drift, Har().forecast(window).steps, np.array([own.variance, garch]))

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-CHANCE_OF_SKILL = 0.1
+CHANCE_OF_SKILL = 0.05
 """Before any evidence, the chance that some of the drift is real; then any share of it is as likely."""
 PRIOR_WEIGHTS = np.array([0.15, 0.15])
 """Of the model's variance and GARCH's. HAR has the rest."""
-WEIGHT_RIDGE = 15.0
+WEIGHT_RIDGE = 40.0
 OFFSET_PRIOR_WINDOWS = 10
 LEVEL_PRIOR_WINDOWS = 60
-SPREAD_PRIOR_WINDOWS = 30
+SPREAD_PRIOR_WINDOWS = 50
 TAIL_FREEDOM = 5
 PRIOR_SPREAD = 0.75
 """The scale of the t distribution, for a move of unit expected variance."""
@@ -59,8 +59,6 @@ class Calibration:
     blend: VarianceBlend
     level: float
     """Realised variance over the blend's."""
-    typical: float
-    """The same ratio's median."""
     spread: float
 
     def deviations(self, opinions: Opinions, levels: np.ndarray) -> np.ndarray:
@@ -86,7 +84,6 @@ def learn(opinions: Opinions, moves: np.ndarray) -> Calibration:
         drift_kept=_drift_kept(opinions.drift / scales, surprises),
         blend=blend,
         level=settled(ratios, 1, LEVEL_PRIOR_WINDOWS),
-        typical=np.exp(settled(np.log(ratios), 0, LEVEL_PRIOR_WINDOWS)),
         spread=settled(abs(surprises).mean(1) / _MEAN_ABSOLUTE_T, PRIOR_SPREAD, SPREAD_PRIOR_WINDOWS),
     )
 

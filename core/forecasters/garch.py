@@ -12,7 +12,6 @@ from .protocol import BASELINE_DRAWS, LEAST_VARIANCE, FitFailed, Prediction, Win
 
 FIT_BARS = 2000
 FILTER_BARS = 1000
-_STARTS = None, np.array([0.05, 0.05, 0.9, 8.0]), np.array([0.5, 0.1, 0.4, 5.0])
 # Fitting changes the process's warning filters, and putting them back is not safe across threads.
 _FITTING = threading.Lock()
 
@@ -42,7 +41,8 @@ class Garch:
 
     def variance(self, window: Window) -> float:
         fit = _scheduled_fit(window)
-        return max(float(_forecast(window, fit).forecasts[-1].sum()) * fit.unit**2, LEAST_VARIANCE)
+        total = memo.once(("garch", window.key), lambda: float(_forecast(window, fit).forecasts[-1].sum()))
+        return max(total * fit.unit**2, LEAST_VARIANCE)
 
 
 def _forecast(window: Window, fit: _Fit, **method: Any) -> Any:
@@ -68,17 +68,20 @@ def _scheduled_fit(window: Window) -> _Fit:
 
 def _fit(closes: np.ndarray) -> _Fit | str:
     """The fit, or why there is none."""
-    from arch.univariate import GARCH, StudentsT, ZeroMean
+    from arch.univariate import GARCH, Normal, StudentsT, ZeroMean
 
     returns = np.diff(np.log(closes))
     unit = float(np.sqrt(np.square(returns).mean()))
     if unit == 0:
         return "the price never moved"
-    model = ZeroMean(returns / unit, volatility=GARCH(), distribution=StudentsT(), rescale=False)
-    for start in _STARTS:
+    # Where most closes are unchanged, the t likelihood has no sound maximum. The normal one estimates
+    # the same three parameters, and the residuals' kurtosis then gives the degrees of freedom.
+    for errors in StudentsT(), Normal():
+        model = ZeroMean(returns / unit, volatility=GARCH(), distribution=errors, rescale=False)
         with _FITTING, warnings.catch_warnings():
-            result = model.fit(disp="off", show_warning=False, starting_values=start)
-        if result.convergence_flag == 0:
-            *parameters, freedom = result.params
-            return _Fit(unit, np.array(parameters), freedom)
+            result = model.fit(disp="off", show_warning=False)
+        squares = np.square(result.std_resid)
+        if result.convergence_flag == 0 and 0.5 < squares.mean() < 2:
+            excess_kurtosis = max(np.square(squares).mean() / squares.mean() ** 2 - 3, 0.02)
+            return _Fit(unit, result.params.to_numpy()[:3], result.params.get("nu", 4 + 6 / excess_kurtosis))
     return "the estimate did not converge"

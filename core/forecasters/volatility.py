@@ -19,10 +19,11 @@ from .protocol import BASELINE_DRAWS, LEAST_VARIANCE, Prediction, Window
 from .ranges import Rhythm, range_variance, seconds, trailing_mean
 
 FIT_BARS = 4000
-SPANS = 1, 5, 22, 66, 256
-START_WEIGHTS = np.array([0.1, 0.25, 0.3, 0.2, 0.15])
-PRIOR_WINDOWS = 10
+SPANS = 1, 5, 22, 66, 256, 1000
+START_WEIGHTS = np.array([0.08, 0.22, 0.28, 0.18, 0.14, 0.1])
+PRIOR_WINDOWS = 50
 """The starting point counts for as much as this many separate windows."""
+LEVEL_PRIOR_WINDOWS = 10
 TAIL_FREEDOM = 5
 
 Correction = Callable[[np.ndarray], np.ndarray]
@@ -64,6 +65,9 @@ class _RangeModel(ABC):
         return Prediction.around(window.closes[-1], moves, forecast.expected, forecast.median)
 
     def forecast(self, window: Window) -> VarianceForecast:
+        return memo.once((type(self).__name__, window.key), lambda: self._forecast(window))
+
+    def _forecast(self, window: Window) -> VarianceForecast:
         end, horizon = window.refit_at, window.horizon
         fit = memo.once(
             (type(self).__name__, window.source, end, horizon),
@@ -86,9 +90,9 @@ class _RangeModel(ABC):
         squares = np.diff(np.log(bars["close"].to_numpy())) ** 2
         realised, usual = (sliding_window_view(each[1:], horizon).sum(1) for each in (squares, factors))
         # The limits keep an unchanged close, or a jump after a flat stretch, from ruling the fit.
-        target = (np.log(realised / usual + LEAST_VARIANCE) - start).clip(-5, 4)
+        target = (np.log(realised / usual + LEAST_VARIANCE) - start).clip(-2, 4)
         correction, residuals = self._learn(features, target, horizon)
-        prior = PRIOR_WINDOWS * horizon
+        prior = LEVEL_PRIOR_WINDOWS * horizon
         mean_factor = (np.exp(residuals).sum() + prior) / (len(residuals) + prior)
         median_factor = np.exp(np.median(residuals) * len(residuals) / (len(residuals) + prior))
         return _Fit(rhythm, correction, mean_factor, median_factor)
@@ -96,13 +100,23 @@ class _RangeModel(ABC):
 
 def _describe(bars: pd.DataFrame, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For every bar but the first: the starting log variance, and features that are free of scale."""
-    variance = range_variance(bars) / factors
-    floor = 0.02 * trailing_mean(variance, max(SPANS)).clip(0) + LEAST_VARIANCE
-    levels = np.log(np.stack([trailing_mean(variance, span).clip(0) + floor for span in SPANS], 1))
-    start = levels @ START_WEIGHTS
     returns = np.diff(np.log(bars["close"].to_numpy()))
-    trends = np.stack([trailing_mean(returns, span) * span**0.5 for span in SPANS[:3]], 1)
-    return start, np.hstack([levels - start[:, None], trends / np.exp(start / 2)[:, None]])
+    squares = returns**2 / factors
+    variance = _without_outliers(0.85 * range_variance(bars) / factors + 0.15 * squares, squares)
+    means = np.stack([trailing_mean(variance, span) for span in SPANS], 1).clip(0)
+    means += 0.1 * means[:, -1:] + LEAST_VARIANCE
+    start = np.log(means @ START_WEIGHTS)
+    trends = np.stack([trailing_mean(returns, span) * span**0.5 for span in SPANS[1:3]], 1)
+    return start, np.hstack(
+        [np.log(means) - start[:, None], (trends / np.exp(start / 2)[:, None]).clip(-5, 5)]
+    )
+
+
+def _without_outliers(variance: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """A bad tick or an earnings gap says little about the coming bars, yet would rule a mean for months."""
+    floor = 0.05 * trailing_mean(variance, 256).clip(0) + LEAST_VARIANCE
+    typical = np.exp(trailing_mean(np.log(variance + floor), 22))
+    return np.minimum(variance, np.maximum(5 * typical, squares / 2))
 
 
 @dataclass(frozen=True)
@@ -113,10 +127,10 @@ class Har(_RangeModel):
         from statsmodels.regression.linear_model import OLS
 
         def design(rows: np.ndarray) -> np.ndarray:
-            return np.hstack([np.ones((len(rows), 1)), rows[:, : len(SPANS)]])
+            return np.hstack([np.ones((len(rows), 1)), rows])
 
         # Made-up rows that ask for no correction: a ridge towards the starting weights.
-        prior = np.eye(1 + len(SPANS)) * np.sqrt(PRIOR_WINDOWS * horizon)
+        prior = np.eye(1 + features.shape[1]) * np.sqrt(PRIOR_WINDOWS * horizon)
         result = OLS(np.append(target, np.zeros(len(prior))), np.vstack([design(features), prior])).fit()
         weights = result.params
         return lambda rows: design(rows) @ weights, result.resid[: len(target)]

@@ -10,7 +10,7 @@ from core.evaluation.settings import EvaluationSettings
 from core.evaluation.sweep import USUAL_LOOKBACKS, sweep
 from core.evaluation.tokens import inspect_tokens
 
-from .evaluating import show_scores
+from .evaluation_view import show_scores
 from .exports import show_chart
 from .figures import Figure, show_figures
 from .messages import plain, shown_as_message
@@ -51,7 +51,8 @@ def show_sweep(series: PriceSeries, settings: EvaluationSettings) -> None:
     else:
         st.caption("A recommendation takes at least two lookbacks and twelve separate windows.")
     forecast, windows = settings.forecast, result.windows["origin"].nunique()
-    subtitle = f"{series.name} · {forecast.horizon} bars out, {forecast.samples} paths, seed {forecast.seed} · {windows} windows"
+    drawing = f"{forecast.horizon} bars out, {forecast.samples} paths, seed {forecast.seed}"
+    subtitle = f"{series.name} · {drawing} · {windows} windows"
     show_chart(
         charts.sweep_chart(result, subtitle),
         "sweep",

@@ -2,24 +2,18 @@
 
 from dataclasses import replace
 
-import pandas as pd
 import streamlit as st
 
 from core import limits, memo
 from core.bars.series import PriceSeries
-from core.evaluation.labels import SCORES, readable
 from core.evaluation.origins import fitting_origins
 from core.evaluation.settings import USUAL_WINDOWS, EvaluationSettings
-from core.evaluation.verdict import Finding
 from core.evaluation.walk_forward import Evaluation, evaluate
 
-from .exports import show_table
-from .messages import plain, shown_as_message
+from .messages import shown_as_message
 from .model import current_model
 from .progress import stoppable
 from .settings import forecast_settings, in_url, settings_row
-
-_BADGES = {"better": "green", "sound": "green", "no evidence": "gray"}
 
 
 def evaluation_settings(series: PriceSeries) -> EvaluationSettings:
@@ -64,16 +58,3 @@ def evaluated(series: PriceSeries, settings: EvaluationSettings) -> Evaluation:
         key = "evaluation", series.digest, series.name, model.digest, model.name, settings
         with stoppable("evaluation") as progress:
             return memo.once(key, lambda: evaluate(series, model, settings, progress))
-
-
-def show_finding(finding: Finding) -> None:
-    colour = _BADGES.get(finding.outcome, "orange")
-    st.markdown(f"**{finding.topic}** :{colour}-badge[{finding.outcome}]  \n{plain(finding.text)}")
-
-
-def show_scores(
-    scores: pd.DataFrame, key: str, names: list[str] | None = None, intervals: bool = False
-) -> None:
-    meanings = {score.label: st.column_config.TextColumn(help=score.meaning) for score in SCORES.values()}
-    table = readable(scores, names, intervals)
-    show_table(table, key, "Scores over all windows", scores, hide_index=True, column_config=meanings)

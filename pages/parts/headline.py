@@ -57,7 +57,8 @@ def _figures(result: Forecast) -> tuple[Figure, ...]:
         Figure(
             "Inconsistent",
             f"{figures['inconsistent_rate']:.1%}",
-            "The share of the model's raw candles whose high or low misses the body, or whose volume is negative. They are repaired before drawing.",
+            "The share of the model's raw candles whose high or low misses the body, "
+            "or whose volume is negative. They are repaired before drawing.",
             "of raw candles",
         ),
     )

@@ -19,7 +19,7 @@ def choose_origin(series: PriceSeries, settings: ForecastSettings) -> pd.Timesta
     times = series.bars.index
     earliest, usable = min(MIN_LOOKBACK - len(times), -1), min(settings.lookback - len(times), 0)
     row = st.container(horizontal=True, vertical_alignment="center")
-    text = "The last bar that the forecast may see, in bars from the end. Move it back to compare with what happened."
+    text = "The last bar that the forecast may see, in bars from the end. Move back to see the outcome."
     back = max(in_url(row.slider, "Origin", KEY, earliest, 0, 0, format="%d bars", help=text), usable)
     for icon, words, step in (
         ("keyboard_double_arrow_left", "Back one horizon", -settings.horizon),

@@ -56,7 +56,7 @@ def forecast_settings(row: Any = None) -> ForecastSettings:
                 1.0,
                 DEFAULTS.top_p,
                 step=0.05,
-                help="Keep only the likeliest tokens, up to this total chance. The paper's 0.9 narrows the raw bands.",
+                help="Keep the likeliest tokens, up to this total chance. The paper's 0.9 narrows the bands.",
             )
             seed = in_url(
                 st.number_input,
@@ -105,8 +105,8 @@ def in_url(
     asked = st.query_params.get(key) if key not in st.session_state else None
     value = widget(label, lowest, highest, default, key=key, bind="query-params", **options)
     if asked is not None and not _is_between(asked, lowest, highest):
-        text = f"The link asks for {key}={asked[:30]}, but it must be between {lowest:,} and {highest:,}. Using {value}."
-        st.toast(plain(text), icon=":material/warning:", duration="infinite")
+        text = f"The link asks for {key}={asked[:30]}, but it must be between {lowest:,} and {highest:,}."
+        st.toast(plain(f"{text} Using {value}."), icon=":material/warning:", duration="infinite")
     return value
 
 

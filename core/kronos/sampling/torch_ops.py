@@ -17,7 +17,7 @@ class TorchHistory:
         self.keys, self.values = (part[:, :, 0] for part in self.keys_and_values(rows[:, :, None], 0))
 
     def split(self, rows: Tensor, at: int | None) -> Tensor:
-        """(windows, bars, samples, width) to (windows, heads, samples, bars, head width), turned from `at`."""
+        """(windows, bars, samples, width) to (windows, heads, samples, bars, head), turned from `at`."""
         x = rows.unflatten(-1, (self.heads, -1)).transpose(1, 3)
         if self.turns is None or at is None:
             return x

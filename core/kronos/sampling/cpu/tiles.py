@@ -122,7 +122,7 @@ def values_by_weights(
     weights: ir.Value,
     out: ir.Value,
 ) -> None:
-    """`values` is blocks of (features, LANES bars). `out` gets a vector of queries for each of LANES features."""
+    """`values` is blocks of (features, LANES bars). `out` gets a vector of queries a feature."""
 
     def value_at(row: int, k: ir.Value) -> ir.Value:
         block, lane = builder.udiv(k, k.type(LANES)), builder.urem(k, k.type(LANES))
