@@ -54,6 +54,8 @@ class NumberColumn:
 
     def votes(self) -> int:
         """The cells that only a decimal point explains, less those that only a decimal comma does."""
+        if self.texts.empty:
+            return 0
         point, comma = (int(self.texts.str.fullmatch(_SPELLINGS[mark]).sum()) for mark in ".,")
         return point - comma
 
@@ -80,6 +82,8 @@ def mark_shown_by(columns: Iterable[NumberColumn]) -> str | None:
 
 def decimal_mark(prices: list[NumberColumn], others: list[NumberColumn], separator: str | None) -> str:
     """The prices' decimal mark. In 1,234 it could be either, and then the rest of the file has to tell."""
+    if all(column.texts.empty for column in prices + others):
+        return "."
     if mark := mark_shown_by(prices):
         return mark
     texts = pd.concat([column.texts for column in prices])

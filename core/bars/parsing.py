@@ -105,6 +105,8 @@ def _parse_grid(grid: Grid, options: ReadOptions) -> dict[str, Rows]:
 
 def _has_decimal_points(table: Table, family: Columns, separator: str | None) -> bool:
     """Whether what looks like plain numbers can be trusted to be: 68.700 could be a whole number."""
+    if any(len(cell.partition(".")[2]) not in (0, 3) for cell in table.cells(family["close"][0])):
+        return True
     prices = [NumberColumn(table.series(family[role][0])) for role in PRICES]
     try:
         return (

@@ -5,9 +5,10 @@ import streamlit as st
 
 from core.bars.audit import KINDS
 from core.bars.reading import Reading
+from core.bars.series import PRICES, digest_of
 from core.charts.bars import candles
 
-from .exports import csv_button, show_chart
+from .exports import show_chart, show_table
 from .messages import plain
 from .read_options import change_options
 
@@ -21,16 +22,18 @@ def show_verdict(reading: Reading) -> None:
             plain(reading.verdict), icon=":material/fact_check:"
         )
         for option, text in reading.hazards.items():
-            row = st.container(horizontal=True, vertical_alignment="center")
-            row.warning(plain(text), icon=":material/warning:")
+            message, remedy = st.columns([4, 1], vertical_alignment="center")
+            message.warning(plain(text), icon=":material/warning:")
             label = "Back-adjust" if option == "adjust_splits" else "Repair"
-            row.button(label, type="primary", on_click=change_options, kwargs={option: True})
+            remedy.button(
+                label, type="primary", width="stretch", on_click=change_options, kwargs={option: True}
+            )
 
 
 def show_findings(reading: Reading) -> None:
     series, chart = reading.series, st.container()
-    # Keys follow the file, so that a pick or a period never outlives it.
-    identity = f"{reading.series.name}_{len(reading.rows.table)}_{reading.rows.table.index[0]}"
+    # Keys follow the findings, so that a pick or a period never outlives them.
+    identity = digest_of(reading.findings.set_index("timestamp")[PRICES])[:8]
     picked = _list(reading.findings, identity) if len(reading.findings) else None
     with chart:
         shown = _period(pd.DatetimeIndex(series.bars.index), picked, identity)
@@ -47,23 +50,24 @@ def _list(findings: pd.DataFrame, identity: str) -> pd.Timestamp | None:
     table = table.assign(kind=table["kind"].map(KINDS)).rename(columns={"timestamp": "time"})
     table = table.rename(columns=lambda name: name.replace("_", " ").capitalize())
 
+    cut = f" The latest {_MOST_LISTED:,} are listed; the CSV has all." * (len(table) > _MOST_LISTED)
+    st.caption(f"The values are the file's, before any repair. Tick a row to zoom the chart to it.{cut}")
     whole_days = (table["Time"] == table["Time"].dt.normalize()).all()
-    event = st.dataframe(
+    event = show_table(
         table.iloc[-_MOST_LISTED:],
+        f"{kind or 'findings'}_{identity}",
+        "The audit's findings, with each bar's values",
+        exported=table,
         column_config={
             "Time": st.column_config.DatetimeColumn(format="YYYY-MM-DD" + " HH:mm:ss" * (not whole_days)),
-            **{name: st.column_config.NumberColumn(format="plain") for name in table.columns[3:]},
+            **{name: st.column_config.NumberColumn(format="%.10g") for name in table.columns[3:]},
         },
+        column_order=[*table.columns.drop("Detail"), "Detail"],
         hide_index=True,
         height=min(35 * len(table) + 38, 283),
         on_select="rerun",
         selection_mode="single-row",
-        key=f"findings_{identity}_{kind}_{len(table)}",
-        alt="The audit's findings, with each bar's values",
     )
-    cut = f" The latest {_MOST_LISTED:,} are listed; the CSV has all." * (len(table) > _MOST_LISTED)
-    st.caption(f"The values are the file's, before any repair. Tick a row to zoom the chart to it.{cut}")
-    csv_button("CSV", table, "findings")
     rows = event.selection.rows
     return table["Time"].iloc[-_MOST_LISTED:].iloc[rows[0]] if rows else None
 
