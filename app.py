@@ -6,7 +6,12 @@ from pages.parts.model import choose_model
 from pages.parts.source import choose_series
 
 SECTIONS = {
-    "": [("forecast", "Forecast", "candlestick_chart"), ("compare", "Compare", "stacked_line_chart")],
+    "": [
+        ("forecast", "Forecast", "candlestick_chart"),
+        ("compare", "Compare", "stacked_line_chart"),
+        ("watchlist", "Watchlist", "list"),
+        ("saved", "Saved runs", "bookmarks"),
+    ],
     "Trust": [
         ("evaluate", "Evaluate", "fact_check"),
         ("bias", "Bias", "vertical_align_center"),

@@ -11,13 +11,17 @@ from .evaluate import evaluate
 from .finetune import finetune
 from .forecast import forecast
 from .read import read
+from .report import report
+from .runs import runs
+from .scan import scan
 from .serve import serve
 from .signal import signal
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(serve)
-for command in forecast, evaluate, finetune, read, audit, signal:
+for command in forecast, evaluate, scan, report, finetune, read, audit, signal:
     app.command()(command)
+app.add_typer(runs, name="runs")
 
 
 def main() -> None:

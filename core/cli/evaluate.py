@@ -41,6 +41,7 @@ def evaluate(
     forecasters: Annotated[str, typer.Option(help="Any of these.")] = ",".join(LABELS),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with intervals.")] = False,
     records: Annotated[Path | None, typer.Option(help="Write every forecast and outcome as CSV.")] = None,
+    save: Annotated[bool, typer.Option("--save", help="Also keep it among the saved runs.")] = False,
     temperature: option.Temperature = DEFAULTS.temperature,
     top_p: option.TopP = DEFAULTS.top_p,
     average_span: option.AverageSpan = DEFAULTS.average_span,
@@ -70,8 +71,14 @@ def evaluate(
     from ..tables import to_csv
 
     with progress_bar() as progress:
-        result = walk_forward.evaluate(series, load_kronos(model, device, progress), settings, progress)
+        kronos = load_kronos(model, device, progress)
+        result = walk_forward.evaluate(series, kronos, settings, progress)
     notice(f"Evaluated the model {result.model_label}.")
+    if save:
+        from ..runs.evaluations import save_evaluation
+        from ..runs.store import Store
+
+        notice(f"Saved as run {save_evaluation(Store(), result, series, kronos).id}.")
     if records:
         write_atomically(records, to_csv(result.records).encode())
     if as_json:

@@ -37,6 +37,7 @@ def forecast(
     unrepaired: Annotated[
         bool, typer.Option("--unrepaired", help="Give --paths exactly as sampled.")
     ] = False,
+    save: Annotated[bool, typer.Option("--save", help="Also keep it among the saved runs.")] = False,
     temperature: option.Temperature = DEFAULTS.temperature,
     top_p: option.TopP = DEFAULTS.top_p,
     average_span: option.AverageSpan = DEFAULTS.average_span,
@@ -63,14 +64,18 @@ def forecast(
     from ..tables import to_csv
 
     with progress_bar() as progress:
-        result = forecasting.forecast(
-            series, load_kronos(model, device, progress), settings, origin, progress
-        )
+        kronos = load_kronos(model, device, progress)
+        result = forecasting.forecast(series, kronos, settings, origin, progress)
     notice(f"Forecast from {moment(result.origin)} with the model {result.model_label}. {result.correction}")
     notice(f"{result.kronos.inconsistent_rate:.1%} of the raw candles were inconsistent, and are repaired.")
     for warning in result.warnings:
         notice(f"Warning: {warning}")
 
+    if save:
+        from ..runs.forecasts import save_forecast
+        from ..runs.store import Store
+
+        notice(f"Saved as run {save_forecast(Store(), result, series, kronos).id}.")
     if paths:
         write_atomically(paths, to_csv(result.paths(unrepaired)).encode())
     if out is None:

@@ -23,6 +23,8 @@ COLUMNS = [
     "horizon",
     "scored",
     "predicted_move",
+    "low_move",
+    "high_move",
     "actual_move",
     "error",
     "persistence_error",
@@ -104,7 +106,7 @@ def price_scale(saved: pd.Series, closes: pd.Series, may_differ: bool) -> float 
 def _outcome(
     series: PriceSeries, origin: pd.Timestamp, future: pd.DatetimeIndex, scale: float
 ) -> pd.DataFrame:
-    """Steps count bars, so an unforeseen holiday does no harm. Bars beyond a hole in the file do not count."""
+    """Steps count bars, so an unforeseen holiday does no harm. Bars beyond a long hole do not count."""
     start = int(series.bars.index.searchsorted(origin, "right"))
     bars = series.bars[["open", "high", "low", "close"]].iloc[start : start + len(future)]
     expected = future[: len(bars)]
@@ -130,6 +132,8 @@ def _row(run: Run, origin: pd.Timestamp, said: pd.DataFrame, actual: np.ndarray)
     low, middle, high = said[["q05", "q50", "q95"]].to_numpy()[: len(actual)].T
     return row | {
         "predicted_move": middle[-1] / last_close - 1,
+        "low_move": low[-1] / last_close - 1,
+        "high_move": high[-1] / last_close - 1,
         "actual_move": actual[-1] / last_close - 1,
         "error": abs(middle - actual).mean() / last_close,
         "persistence_error": abs(last_close - actual).mean() / last_close,

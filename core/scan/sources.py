@@ -1,6 +1,6 @@
 """The files of a watchlist."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,8 @@ class Source:
     name: str
     read: Callable[[], bytes]
     """Called when the bytes are needed, so that a folder is never in memory all at once."""
+    stamp: Hashable = None
+    """Changes with the bytes, and is cheap to get: it tells a page that its table is out of date."""
 
     def series(self, symbol: str, options: ReadOptions) -> PriceSeries:
         if (rows := tickers_in(self.read(), self.name, options).get(symbol)) is None:
@@ -36,7 +38,7 @@ def sources_in(path: Path | str, leave_out: Collection[Path] = ()) -> list[Sourc
     files = [file for file in files if file.resolve() not in left_out]
     if not files:
         raise InputError(f"{path} holds no price files. Their names end in {', '.join(EXTENSIONS)}.")
-    return [Source(_printable(file.name), partial(content_of, file)) for file in files]
+    return [Source(_printable(file.name), partial(content_of, file), _stamp(file)) for file in files]
 
 
 def tickers_in(content: bytes, name: str, options: ReadOptions) -> dict[str, Rows]:
@@ -55,6 +57,10 @@ def _is_price_file(path: Path) -> bool:
     # Excel leaves a lock file, ~$name.xlsx, beside an open workbook.
     hidden = path.name.startswith((".", "~$"))
     return path.name.lower().endswith(EXTENSIONS) and not hidden and (path.is_file() or not path.exists())
+
+
+def _stamp(file: Path) -> Hashable:
+    return (file, file.stat().st_size, file.stat().st_mtime_ns) if file.exists() else file
 
 
 def _printable(name: str) -> str:

@@ -1,0 +1,32 @@
+import streamlit as st
+
+from core.runs.store import Store
+from pages.parts.messages import plain, shown_as_message
+from pages.parts.saved_runs import choose_runs, show_comparison, show_run
+from pages.parts.saved_track import show_track_record
+from pages.parts.source import current_series
+
+st.title("Saved runs")
+store = Store()
+with shown_as_message():
+    if not (runs := store.runs()):
+        st.info(
+            "Nothing is saved yet. Press Save under a forecast, an evaluation or a backtest. When you load "
+            "newer bars, your saved forecasts are scored here against what happened.",
+            icon=":material/bookmark_add:",
+        )
+        st.page_link("pages/forecast.py", label="Make a forecast", icon=":material/candlestick_chart:")
+        st.caption(plain(f"Runs are kept in {store.folder}."))
+        st.stop()
+
+    listed, tracked = st.tabs(["Runs", "Track record"], key="saved_tab", on_change="rerun")
+    if tracked.open:
+        with tracked:
+            show_track_record(store, current_series())
+    else:
+        with listed:
+            chosen = choose_runs(runs)
+            if len(chosen) == 1:
+                show_run(store, chosen[0])
+            else:
+                show_comparison(store, chosen)

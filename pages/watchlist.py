@@ -1,0 +1,36 @@
+import streamlit as st
+
+from core.files import user_folder
+from core.scan.scanning import scan
+from pages.parts.messages import shown_as_message
+from pages.parts.model import current_model
+from pages.parts.origin import set_origin
+from pages.parts.progress import stoppable
+from pages.parts.source import open_series
+from pages.parts.watchlist_form import choose_scan, choose_sources
+from pages.parts.watchlist_view import show_scan
+
+st.title("Watchlist")
+settings, crew = choose_scan()
+sources, are_demos = choose_sources()
+state = st.session_state
+
+with shown_as_message():
+    model = current_model()
+    asked = [(source.name, source.stamp) for source in sources], settings, model.digest, model.name
+    if state.get("watch_finished") != asked:
+        if state.get("watch_started") != (asked, crew) and (crew.scheduler or not are_demos):
+            label = f"Scan {len(sources):,} file{'s' * (len(sources) > 1)}"
+            st.button(label, type="primary", on_click=state.update, args=({"watch_started": (asked, crew)},))
+            st.caption("Only series whose prices or settings are new will run.")
+            st.stop()
+        with stoppable("watchlist") as progress:
+            ledger = user_folder() / "watchlist.sqlite"
+            state["watch_result"] = scan(sources, model, ledger, settings, *crew, progress=progress)
+            state["watch_finished"] = asked
+
+    if row := show_scan(state["watch_result"]):
+        series = sources[row["source"]].series(row["symbol"], settings.reading)
+        open_series(series)
+        set_origin(series, series.bars.index[-1])
+        st.switch_page("pages/forecast.py")
