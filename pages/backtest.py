@@ -1,10 +1,13 @@
 import streamlit as st
 
+from core.runs.backtests import save_backtest
 from core.signals.backtest import backtest
 from core.signals.reality import reality_check
 from pages.parts.backtest import show_backtest
 from pages.parts.ensemble import choose_ensemble, count_variant, kept
 from pages.parts.messages import shown_as_message
+from pages.parts.model import current_model
+from pages.parts.saving import offer_to_save
 from pages.parts.trading import choose_rules, choose_source, chosen_signal
 
 st.title("Backtest")
@@ -26,4 +29,6 @@ with shown_as_message():
     result = backtest(series.bars, signal, rules)
     variants = elsewhere + count_variant(series, settings, variant, rules).backtests
     check = reality_check(series.bars, signal, result, variants, settings.seed)
+    model = current_model() if source == "kronos" or settings.kronos_features else None
 show_backtest(series.name, result, check)
+offer_to_save(lambda store: save_backtest(store, result, check, series, signal, settings, model))

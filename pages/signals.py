@@ -24,7 +24,7 @@ negative, positive = CLASSES[settings.label]
 with st.container():
     doubts = scores.doubts(tried.ensembles)
     (st.success if scores.edge and not doubts else st.info)(scores.verdict, icon=":material/balance:")
-    show_warnings(doubts + scores.warnings)
+    show_warnings([*doubts, *scores.warnings])
 
 when, trained_until = time_labels(pd.DatetimeIndex([latest.time, latest.trained_until]))
 show_figures(

@@ -35,7 +35,7 @@ def walk_forward(count: int, horizon: int, folds: int) -> list[Fold]:
         needed = bisect_left(range(MAX_BARS), True, key=lambda bars: _is_enough(bars, horizon, folds))
         raise InputError(
             f"There are {count:,} bars, but {folds} folds at a horizon of {horizon} need {needed:,}. "
-            "Load a longer file or shorten the horizon."
+            f"Load a longer file{' or shorten the horizon' * (horizon > 1)}."
         )
     return _cut(count, horizon, folds)
 

@@ -1,5 +1,7 @@
 """Figures from an equity curve."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -42,7 +44,7 @@ def deflated_sharpe(daily: pd.Series, variants: int) -> tuple[float, float] | tu
     found, error = _daily_sharpe(daily), (len(daily) - 1) ** -0.5
     luck = 0.0
     if variants > 1:
-        quantiles = stats.norm.isf([1 / variants, 1 / (variants * np.e)])
+        quantiles = stats.norm.isf([1 / variants, 1 / (variants * math.e)])
         luck = error * (quantiles @ [1 - np.euler_gamma, np.euler_gamma])
     shape = 1 - stats.skew(daily) * found + (stats.kurtosis(daily, fisher=False) - 1) / 4 * found**2
     confidence = stats.norm.cdf((found - luck) / (error * max(shape, 1e-12) ** 0.5))

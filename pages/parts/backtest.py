@@ -20,7 +20,7 @@ def show_backtest(series_name: str, result: Backtest, check: RealityCheck) -> No
             st.success if holds_up(result, check) else st.warning if summary.total_return > 0 else st.info
         )
         announce(backtest_verdict(result, check), icon=":material/balance:")
-        show_warnings(result.warnings)
+        show_warnings(list(result.warnings))
     if not summary.trades:
         return
 

@@ -1,6 +1,9 @@
 import pytest
 
+from core.runs.backtests import reopen_backtest
+from core.runs.store import Store
 from core.signals import ensemble
+from core.signals.findings import percent
 
 
 def metric(app, label):
@@ -75,3 +78,13 @@ def test_a_members_learning_curve_survives_unticking_it(dashboard):
     assert app.selectbox(key="signals_fold").value == 5
     app.checkbox(key="signals_lightgbm").uncheck().run()
     assert not app.exception and app.selectbox(key="signals_learner").value == "blend"
+
+
+def test_a_saved_backtest_is_the_one_on_the_screen(dashboard):
+    app = opened(dashboard, "backtest").slider(key="signals_fee").set_value(0.02).run()
+    next(button for button in app.button if button.label == "Save").click().run()
+    store = Store()
+    (run,) = store.runs()
+    result, _ = reopen_backtest(store, run)
+    assert result.rules.fee == pytest.approx(0.0002)
+    assert percent(result.summary.total_return) == metric(app, "Compounded return")
