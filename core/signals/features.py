@@ -116,7 +116,7 @@ def _microstructure(prices: np.ndarray, volume: pd.Series | None) -> Iterator[Fe
         yield Feature("Volume acceleration", relative_volume.diff().diff(), True)
     yield Feature("Order imbalance (estimate)", imbalance, True)
     yield Feature("10-bar order imbalance (estimate)", imbalance.rolling(10).mean())
-    moves = pd.Series(np.log(close), dtype=float).diff()
+    moves = pd.Series(np.diff(np.log(close), prepend=np.nan), dtype=float)
     yield Feature("Price acceleration", moves.diff(), True)
     efficiency = moves.rolling(10).sum().abs() / moves.abs().rolling(10).sum()
     yield Feature("Price efficiency", efficiency.clip(0, 1), True)
