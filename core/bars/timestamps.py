@@ -28,6 +28,7 @@ _COMPACT = (
 # A spreadsheet's number format can turn 20240102 into 20,240,102.
 _GROUPED = r"^\d{1,3}(?:[,. ]\d{3}){2,}$"
 _SERIAL_DAYS = (10_000, 80_000)  # 1927 to 2119, counted as spreadsheets do.
+_EPOCHS = "epoch values, shown in UTC"
 _NO_TIME = np.datetime64("NaT", "us")
 
 
@@ -65,7 +66,11 @@ def parse_times(cells: pd.Series, clocks: pd.Series | None, order: str | None) -
         times = Times(cells.dt.tz_localize(None).to_numpy("datetime64[us]"), "stored as dates")
     else:
         texts = pa.chunked_array(pa.array(cells))
-        times = _iso(texts) or _written(pc.utf8_trim(texts, " \t\xa0'\"="), order, clocks is not None)
+        times = (
+            _iso(texts)
+            or _whole_epochs(texts)
+            or _written(pc.utf8_trim(texts, " \t\xa0'\"="), order, clocks is not None)
+        )
     if clocks is None:
         return times
     of_day = _times_of_day(pa.chunked_array(pa.array(clocks.astype("str").fillna(""))))
@@ -88,6 +93,17 @@ def _iso(texts: pa.ChunkedArray) -> Times | None:
         return Times(_plausible(pc.cast(texts, pa.timestamp("us")).to_numpy()), "year first")
     except pa.ArrowInvalid:
         return None
+
+
+def _whole_epochs(texts: pa.ChunkedArray) -> Times | None:
+    """The other spelling of large files: 2001 to 2030, in one unit throughout."""
+    first = texts[0].as_py() if len(texts) else ""
+    if not re.fullmatch(r"1[0-8]\d{8}(\d{3}){0,2}", first, re.ASCII):
+        return None
+    if not pc.all(pc.and_(pc.ascii_is_decimal(texts), pc.equal(pc.binary_length(texts), len(first)))).as_py():
+        return None
+    microseconds = pc.cast(texts, pa.int64()).to_numpy() * 10 ** (16 - len(first))
+    return Times(_plausible(microseconds.view("datetime64[us]")), _EPOCHS)
 
 
 def _plausible(times: np.ndarray) -> np.ndarray:
@@ -136,7 +152,7 @@ def _counted(texts: pa.ChunkedArray) -> Times | None:
         seconds = numbers / np.select(
             [size > 1e17, size > 1e14, (size > 1e11) | (usual > 1e11)], [1e9, 1e6, 1e3], 1
         )
-        milliseconds, spelling = np.round(seconds * 1e3), "epoch values, shown in UTC"
+        milliseconds, spelling = np.round(seconds * 1e3), _EPOCHS
     elif _SERIAL_DAYS[0] < usual < _SERIAL_DAYS[1] and not pc.any(pc.starts_with(texts, "0")).as_py():
         milliseconds, spelling = np.round((numbers - 25_569) * 86_400) * 1e3, "spreadsheet day numbers"
     elif pc.max(lengths).as_py() == 6 and 190_000 < usual < 210_000 and np.nanmax(numbers % 100) <= 12:
