@@ -136,7 +136,7 @@ def moment(time: pd.Timestamp) -> str:
 def lookback_warnings(history: pd.DataFrame) -> list[str]:
     """A sentence for each kind of fault in `history` that would ruin a forecast's normalisation."""
     prices = history[PRICES].to_numpy()
-    unusable = ~(prices > 0).all(axis=1)
+    unusable = ~(prices.min(axis=1) > 0)
     bars, prices = history[~unusable], prices[~unusable]
     splits, spikes = find_splits(bars), find_spikes(bars)
     # The last bar has no neighbour to expose it, and a jump does its harm whether or not it is a split.

@@ -82,5 +82,11 @@ def is_turnover(amount: np.ndarray, volume: np.ndarray, price: np.ndarray) -> bo
     usable = np.isfinite(ratio) & np.isfinite(level)
     if not usable.any():
         return False
-    miss, reverse_miss = (np.median(np.abs(ratio[usable] - sign * level[usable])) for sign in (1, -1))
-    return bool(miss < min(0.1, reverse_miss))
+    miss, reverse_miss = (ratio[usable] - sign * level[usable] for sign in (1, -1))
+    # In units such as lots and thousands the size can match by chance, but the moves then do not.
+    moves_with_price = _spread(miss) <= _spread(reverse_miss)
+    return bool(moves_with_price and np.median(np.abs(miss)) < min(0.1, np.median(np.abs(reverse_miss))))
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(np.median(np.abs(values - np.median(values))))

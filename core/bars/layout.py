@@ -180,8 +180,8 @@ def time_columns(table: Table, taken: set[int]) -> Columns:
     dated = dated or [at for at in free if _holds_dates(table, at)][:1]
     parts = {date_part(table.headings[at]): at for at in free}
     if not dated and {"year", "month", "day"} <= set(parts):
-        names = {"time": ["year", "month", "day"], "clock": ["hour", "minute"]}
-        return {role: [parts[name] for name in each if name in parts] for role, each in names.items()}
+        joined = {"time": ["year", "month", "day"], "clock": ["hour", "minute"]}
+        return {role: [parts[name] for name in each if name in parts] for role, each in joined.items()}
     dated = dated or [at for at in free[:3] if _counts_time(table, at)][:1]
     if not dated:
         return {"time": sorted(ranks, key=ranks.__getitem__)[:1]}

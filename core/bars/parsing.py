@@ -213,7 +213,7 @@ def _by_symbol(rows: Rows, symbols: pd.Series) -> dict[str, Rows]:
     if len(set(names) - {""}) <= 1:
         return {max(names): rows}
     # A spreadsheet may name a ticker on its first row only.
-    labels = pd.Series(pd.Categorical(np.where(names == "", None, names))[codes]).ffill().bfill()
+    labels = pd.Series(pd.Categorical([name or None for name in names])[codes]).ffill().bfill()
     return {
         str(name): Rows(table, rows.sources, rows.facts, rows.notices, rows.labels)
         for name, table in rows.table.groupby(labels.array, observed=True)

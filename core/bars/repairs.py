@@ -35,7 +35,7 @@ def make_usable(found: Sorted) -> Repaired:
         closes = found.rows["close"].groupby(level=0).nunique()
         if (closes - 1).sum() > 0.3 * len(times):
             raise InputError(
-                f"Many rows share a time but not their prices, as at {moment(closes.idxmax())}. "
+                f"Many rows share a time but not their prices, as at {moment(closes.index[closes.argmax()])}. "
                 "The file may hold several tickers (--column symbol=NAME), or the time of day may be "
                 "elsewhere (--column clock=NAME) or have been lost in a spreadsheet."
             )

@@ -156,8 +156,13 @@ def describe_sessions(times: pd.DatetimeIndex) -> str:
         return ""
     weekdays, clock = np.divmod(timetable.slots, DAY)
     names = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-    runs = {(0, 1, 2, 3, 4): "Monday to Friday", (0, 1, 2, 3, 6): "Sunday to Thursday"}
-    runs |= {(0, 1, 2, 3, 4, 6): "Sunday to Friday", tuple(range(7)): "every day"}
+    runs = {
+        tuple(range(5)): "Monday to Friday",
+        tuple(range(6)): "Monday to Saturday",
+        tuple(range(7)): "every day",
+        (0, 1, 2, 3, 6): "Sunday to Thursday",
+        (0, 1, 2, 3, 4, 6): "Sunday to Friday",
+    }
     traded = tuple(np.unique(weekdays).tolist())
     days = runs.get(traded) or ", ".join(names[day] for day in traded)
     if size == DAY:

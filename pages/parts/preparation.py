@@ -53,11 +53,12 @@ def show_account(reading: Reading) -> None:
         return
     with st.expander("Read it differently"):
         row = st.container(horizontal=True)
-        automatic = {"index": None, "placeholder": "Automatic", "width": 190}
         orders = {order: text.capitalize() for order, text in ORDERS.items()}
         for field, label, names in [
             ("date_order", "Date order", orders),
             ("decimal", "Decimal mark", {".": "Point", ",": "Comma"}),
         ]:
-            row.selectbox(label, names, format_func=names.__getitem__, **automatic | bound_to(field))
+            row.selectbox(
+                label, names, None, names.__getitem__, placeholder="Automatic", width=190, **bound_to(field)
+            )
         map_columns(reading.rows.labels)

@@ -148,6 +148,11 @@ def test_an_ambiguous_file_asks_and_takes_the_answer(row, option, answer, time, 
     assert read(row, **{option: answer}).series.bars["close"].to_dict() == {pd.Timestamp(time): price}
 
 
+def test_lots_and_thousands_are_not_taken_for_swapped_volume_and_amount():
+    bars = DAILY * [0.0316, 0.0316, 0.0316, 0.0316, 1]
+    assert_same(read(bars.assign(amount=bars["volume"] * bars["close"] / 10).to_csv()), bars)
+
+
 def test_days_with_no_year_are_not_taken_for_months():
     with pytest.raises(InputError, match="have no year"):
         read(written(DAILY, "Date,Open,High,Low,Close,Volume", "{t:%b %d}," + PLAIN))
