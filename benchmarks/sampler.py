@@ -7,6 +7,8 @@ KRONOS_FOLDER holds yardstick.py, its golden/input.csv and models/steady.
 
 import argparse
 import importlib
+import multiprocessing
+import resource
 import statistics
 import sys
 import tempfile
@@ -61,6 +63,13 @@ def compare(
     return slow / fast
 
 
+def print_peak_memory(folder: Path, bars: Any) -> None:
+    """Runs in a process of its own, so that the peak is this call's."""
+    load_kronos(folder, "cpu").sample(bars.iloc[:400], bars.index[400:448], 1000)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"{folder.name} 400->48 x1000: peak memory {peak:.2f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -79,6 +88,12 @@ def main() -> None:
         folders = {size: Path(made) / size for size in yardstick.SIZES} | {
             "steady": arguments.folder / "models/steady"
         }
+        arguments_for_child = folders["small"], yardstick.read_input()
+        child = multiprocessing.get_context("spawn").Process(
+            target=print_peak_memory, args=arguments_for_child
+        )
+        child.start()
+        child.join()
         groups = {
             "the yardstick's cases": [(*case, 1) for case in yardstick.CASES],
             "other cases": [(*case, 1) for case in UNTUNED],

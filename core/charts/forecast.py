@@ -88,22 +88,23 @@ def forecast_chart(result: Forecast, show_paths: bool = False) -> go.Figure:
         ]
     )
     if "volume" in history and history["volume"].any():
-        volumes = np.append(history["volume"], np.median(result.kronos.candles[..., candles.VOLUME], 0))
-        colours = {
-            "color": [0] * len(history) + [1] * len(result.future),
-            "colorscale": [[0, GREY], [1, BLUE]],
-        }
-        figure.add_bar(
-            x=timeline.labels,
-            y=volumes,
-            yaxis="y2",
-            name="Volume",
-            marker=colours,
-            opacity=0.6,
-            showlegend=False,
-        )
+        expected = np.median(result.kronos.candles[..., candles.VOLUME], 0)
+        for labels, volumes, colour in (
+            (timeline.past, history["volume"], GREY),
+            (timeline.future, expected, BLUE),
+        ):
+            figure.add_bar(
+                x=labels,
+                y=volumes,
+                yaxis="y2",
+                name="Volume",
+                marker_color=translucent(colour, 0.6),
+                showlegend=False,
+            )
         figure.update_layout(
-            yaxis_domain=[0.18, 1], yaxis2={"title": "Volume", "domain": [0, 0.15], "nticks": 3}
+            barmode="overlay",
+            yaxis_domain=[0.18, 1],
+            yaxis2={"title": "Volume", "domain": [0, 0.15], "nticks": 3},
         )
     return timeline.lay_out(figure)
 

@@ -40,19 +40,30 @@ def intervals(windows: pd.DataFrame) -> dict[str, tuple[float, float]]:
 
 
 def p_lower(first: np.ndarray | pd.Series, second: np.ndarray | pd.Series, overlap: int) -> float:
-    """The one-sided p-value for `first` being the lower loss. NaN where there is nothing to test."""
-    from statsmodels.tsa.stattools import diebold_mariano_test
+    """The one-sided p-value for `first` being the lower loss. NaN where there is nothing to test.
 
+    Overlapping windows are dealt into runs of separate ones, and the runs' p-values are averaged. One
+    test with Newey and West's variance finds skill in random walks several times as often as it should.
+    """
     lead = np.asarray(first, float) - np.asarray(second, float)
     lead = lead[np.isfinite(lead)]
     if len(lead) < FEWEST_WINDOWS * overlap or not lead.any():
         return np.nan
+    return float(np.mean([_p_below_zero(lead[phase::overlap]) for phase in range(overlap)]))
+
+
+def _p_below_zero(lead: np.ndarray) -> float:
+    from statsmodels.tsa.stattools import diebold_mariano_test
+
     if np.ptp(lead) == 0:
-        return float(lead[0] > 0)
+        return (1 + np.sign(lead[0])) / 2
     nothing = np.zeros(len(lead))
-    # Newey and West's weights taper, so the usual `overlap - 1` lags would leave the variance too small.
-    lags = 1 + 3 * (overlap - 1)
-    test = diebold_mariano_test(
-        nothing, lead, nothing, criterion=lambda _, loss: loss, lags=lags, horizon=lags, harvey_adj=True
-    )
+    # With and without lags, taking the more cautious: losses may cluster, but lags add noise of their own.
+    tests = [
+        diebold_mariano_test(
+            nothing, lead, nothing, criterion=lambda _, loss: loss, lags=lags, harvey_adj=True
+        )
+        for lags in (0, None)
+    ]
+    test = max(tests, key=lambda test: test.pvalue)
     return test.pvalue / 2 if test.statistic < 0 else 1 - test.pvalue / 2

@@ -68,7 +68,7 @@ def caveat(windows: pd.DataFrame) -> str:
 
 
 def _outcome(p_better: float, p_worse: float, level: float) -> Outcome:
-    return "better" if p_better < level else "worse" if p_worse < level else "no evidence"
+    return "better" if p_better < level else "worse" if p_worse < LEVEL / 2 else "no evidence"
 
 
 def _label(windows: pd.DataFrame) -> str:

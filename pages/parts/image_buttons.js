@@ -2,7 +2,7 @@
 export default function ({ parentElement, data }) {
   for (const button of parentElement.querySelectorAll("button")) {
     button.onclick = () => {
-      const chart = document.querySelector(`.st-key-${data} .js-plotly-plot`);
+      const chart = document.querySelector(`.st-key-${data}:not([data-retained]) .js-plotly-plot`);
       const format = button.textContent.toLowerCase();
       const size = { width: 1280, height: chart.clientHeight, scale: format === "png" ? 2 : 1 };
       window.Plotly.downloadImage(chart, { format, filename: data, ...size });

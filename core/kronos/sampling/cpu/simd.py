@@ -41,19 +41,29 @@ class VectorModel(models.PrimitiveModel):
 
 vector, pointer, index = VectorType("candlewise_vector"), types.CPointer(types.float32), types.intp
 floats = types.float32[::1]
-inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
+
+def _nameless(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's cache imports each function's module by name, and ours is `core...` in the dashboard but
+    `candlewise.core...` elsewhere. Both share one cache."""
+    function.__module__ = "numba"
+    return function
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return numba.njit(error_model="numpy", **options)(_nameless(function))
 
 
 def kernel(*arguments: Any) -> Callable[[Callable[..., None]], Any]:
     """Compile a function that Python calls, once for each machine."""
 
     def compile_once(function: Callable[..., None]) -> Any:
-        # Numba notices changes to the function's own file only, and reloads its module by name, which
-        # is `core...` in the dashboard but `candlewise.core...` elsewhere.
+        # Numba notices changes to the function's own file only.
         function.__qualname__ += f"_{_SOURCE[:8]}"
-        function.__module__ = "numba"
         options = {"parallel": True, "nogil": True, "cache": True, "error_model": "numpy"}
-        return numba.njit(types.void(*arguments), no_cfunc_wrapper=True, **options)(function)
+        return numba.njit(types.void(*arguments), no_cfunc_wrapper=True, **options)(_nameless(function))
 
     return compile_once
 
@@ -115,7 +125,7 @@ def _across_lanes(combine: Callable[..., ir.Value]) -> Any:
 def _define_operator(symbol: Callable[..., Any], emit: Callable[..., ir.Value]) -> None:
     apply = instruction(vector, vector, vector)(emit)
     overload(symbol, jit_options={"forceinline": True})(
-        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, VectorType) else None
+        lambda a, b: _nameless(lambda a, b: apply(a, b)) if isinstance(a, VectorType) else None
     )
 
 
