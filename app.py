@@ -9,16 +9,15 @@ SECTIONS = {
     "": [
         ("forecast", "Forecast", "candlestick_chart"),
         ("compare", "Compare", "stacked_line_chart"),
-        ("watchlist", "Watchlist", "list"),
-        ("saved", "Saved runs", "bookmarks"),
+        ("data", "Data", "table"),
     ],
     "Trust": [
         ("evaluate", "Evaluate", "fact_check"),
         ("bias", "Bias", "vertical_align_center"),
         ("volatility", "Volatility", "airwave"),
-        ("data", "Data", "table"),
+        ("finetune", "Fine-tune", "model_training"),
     ],
-    "Models": [("finetune", "Fine-tune", "model_training")],
+    "Lists": [("watchlist", "Watchlist", "list"), ("saved", "Saved runs", "bookmarks")],
     "Trading rules": [("signals", "Signals", "swap_vert"), ("backtest", "Backtest", "history")],
 }
 # The theme has no setting for these margins, which would push the chart off a laptop's screen.

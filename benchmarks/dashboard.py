@@ -17,7 +17,11 @@ import psutil
 from playwright.sync_api import Error, Page, sync_playwright
 
 PORT = 8599
-PAGES = {"Trust": ["Evaluate", "Bias", "Volatility", "Data"], "Trading rules": ["Signals", "Backtest"]}
+PAGES = {
+    "Trust": ["Evaluate", "Bias", "Volatility", "Fine-tune"],
+    "Lists": ["Watchlist", "Saved runs"],
+    "Trading rules": ["Signals", "Backtest"],
+}
 _CHART = ".st-key-forecast:not([data-retained]) .infolayer"
 _IDLE = '[data-test-script-state="notRunning"]'
 
@@ -39,10 +43,11 @@ def move(tab: Page, slider: str, key: str) -> float:
 
 
 def open_page(tab: Page, section: str, title: str) -> float:
+    heading = tab.evaluate("document.querySelector('h1')?.innerText")
     tab.get_by_text(section, exact=True).first.click()
     start = time.perf_counter()
-    tab.get_by_role("link", name=title).first.click()
-    tab.wait_for_selector('[data-test-script-state="running"]', state="attached")
+    tab.get_by_role("menuitem", name=title).first.click()
+    tab.wait_for_function("heading => document.querySelector('h1')?.innerText != heading", arg=heading)
     tab.wait_for_selector(_IDLE)
     return time.perf_counter() - start
 
@@ -95,7 +100,7 @@ def main() -> None:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
             viewport={"width": 1440, "height": 1000}
         )
-        tab.set_default_timeout(300_000)
+        tab.set_default_timeout(90_000)
         environment = os.environ | {"CANDLEWISE_HOME": home, "STREAMLIT_SERVER_HEADLESS": "true"}
         with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
             try:

@@ -1,5 +1,6 @@
 """Long work on a page: a progress bar and a way to stop."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,24 +10,30 @@ from core.progress import Progress
 
 from .messages import plain
 
+QUIET_SECONDS = 1.0
+"""Quicker work shows no bar, which would only make the page jump."""
+
 
 @contextmanager
 def stoppable(key: str) -> Iterator[Progress]:
     """Any click makes Streamlit end the running script at its next progress update, Stop included.
 
-    After Stop, the page ends here until the user resumes. Work that is cached by then is not redone.
+    After Stop, the page ends here until the user resumes or changes a setting. Cached work is not redone.
     """
     stopped = f"{key}_stopped"
-    if st.session_state.get(stopped):
+    if st.session_state.pop(stopped, False):
         st.info("Stopped. What was finished is kept.", icon=":material/pause:")
-        st.button("Resume", key=f"{key}_resume", on_click=st.session_state.pop, args=(stopped, None))
+        st.button("Resume", key=f"{key}_resume")
         st.stop()
 
     slot = st.empty()
-    bar = None
+    bar, due = None, time.monotonic() + QUIET_SECONDS
 
     def show(done: float, step: str) -> None:
-        nonlocal bar
+        nonlocal bar, due
+        if time.monotonic() < due:
+            return
+        due = time.monotonic() + 0.1
         if bar is None:
             row = slot.container(horizontal=True, vertical_alignment="bottom")
             bar = row.progress(0.0)
