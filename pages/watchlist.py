@@ -1,18 +1,23 @@
 import streamlit as st
 
+from core.errors import InputError
 from core.files import user_folder
 from core.scan.scanning import scan
 from pages.parts.messages import shown_as_message
 from pages.parts.model import current_model
 from pages.parts.origin import set_origin
 from pages.parts.progress import stoppable
+from pages.parts.settings import forecast_settings, settings_row
 from pages.parts.source import open_series
 from pages.parts.watchlist_form import choose_scan, choose_sources
 from pages.parts.watchlist_view import show_scan
 
 st.title("Watchlist")
-settings, crew = choose_scan()
-sources, are_demos = choose_sources()
+forecast = forecast_settings()
+controls = settings_row()
+left = controls.container(width="content")
+settings, crew = choose_scan(controls, forecast)
+sources, are_demos = choose_sources(left)
 state = st.session_state
 
 with shown_as_message():
@@ -24,10 +29,14 @@ with shown_as_message():
             st.button(label, type="primary", on_click=state.update, args=({"watch_started": (asked, crew)},))
             st.caption("Only series whose prices or settings are new will run.")
             st.stop()
-        with stoppable("watchlist") as progress:
-            ledger = user_folder() / "watchlist.sqlite"
-            state["watch_result"] = scan(sources, model, ledger, settings, *crew, progress=progress)
-            state["watch_finished"] = asked
+        ledger = user_folder() / "watchlist.sqlite"
+        try:
+            with stoppable("watchlist") as progress:
+                result = scan(sources, model, ledger, settings, *crew, progress=progress)
+        except InputError:
+            st.button("Try again")
+            raise
+        state.update(watch_result=result, watch_finished=asked)
 
     if row := show_scan(state["watch_result"]):
         series = sources[row["source"]].series(row["symbol"], settings.reading)

@@ -85,4 +85,5 @@ def _tested(result: Evaluation) -> dict[str, Any]:
 
 
 def _plain(figure: go.Figure) -> dict[str, Any]:
-    return json.loads(on_paper(figure).to_json())
+    # On paper, the white outline of a thin bar would be all that is left of it.
+    return json.loads(on_paper(figure).update_traces(marker_line_width=0, selector="bar").to_json())

@@ -17,12 +17,16 @@ SERIES_TO_PAY_FOR_A_PROCESS = 12
 WORKER_BYTES = 2**30
 CONNECT_SECONDS = 10
 
-_QUIET = {
-    # A model's weights are large, and meant to be.
-    "distributed.admin.large-graph-warning-threshold": "10GB",
+_NO_EXTRAS = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
 }
-_NO_WEB_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+# Dask limits its workers to one thread each by writing into our own environment.
+_OUR_ENVIRONMENT = {
+    name: os.environ.get(name)
+    for name in (*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED")
+}
 
 
 def default_workers(series: int, model_bytes: int, on_gpu: bool) -> int:
@@ -34,40 +38,37 @@ def default_workers(series: int, model_bytes: int, on_gpu: bool) -> int:
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
     """A lone worker is a thread of this process, which starts at once and samples on every core."""
-    environment = dict(os.environ)
+    # `silence_logs` alone ends with the first of two scans that overlap.
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    with dask.config.set(_NO_EXTRAS):
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=workers > 1,
+            host="127.0.0.1",
+            # Throwaway keys, or any user of this machine could run code through the scheduler.
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        )
     try:
-        with (
-            dask.config.set(_QUIET | _NO_WEB_PAGES),
-            LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                processes=workers > 1,
-                host="127.0.0.1",
-                # Throwaway keys, or any user of this machine could run code through the scheduler.
-                security=True,
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
-            ) as cluster,
-            Client(cluster, set_as_default=False) as client,
-        ):
+        with cluster, Client(cluster, set_as_default=False) as client:
             yield client
     finally:
-        # Dask limits its workers to one thread each through our own environment.
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update(environment)
+        for name, value in _OUR_ENVIRONMENT.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
-@contextmanager
-def remote_client(address: str) -> Iterator[Client]:
+def remote_client(address: str) -> Client:
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"Could not reach a Dask scheduler at {address} ({error}). "
             "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from error
-    with dask.config.set(_QUIET), client:
-        yield client

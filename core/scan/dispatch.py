@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
 
+import dask
 import pandas as pd
 from distributed import Client, Future, KilledWorker, wait
 
@@ -44,7 +45,8 @@ def answers(
     """`package` is this one's name on the workers. `beat` hears their number at least twice a second."""
     # Tasks, unlike scattered data, stay on the scheduler, which runs them again when a worker is lost.
     task = client.submit(pkgutil.resolve_name, f"{package}.worker:scan_series")
-    model = client.submit(dict, parcel, pure=False)
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
+        model: Future = client.submit(dict, parcel, pure=False)
     running: dict[Future, str] = {}
     last_staffed = time.monotonic()
     try:

@@ -34,7 +34,7 @@ def describe(reading: Reading, model: "Kronos", settings: ScanSettings) -> Row:
     origin, steps = int(series.bars.index.searchsorted(result.origin)), result.table
     return {
         "status": OK,
-        **steps[["q05", "q50", "q95"]].iloc[-1].to_dict(),
+        **{name: steps[name].iloc[-1] for name in ("q05", "q50", "q95")},
         "origin": moment(result.origin),
         "last_close": result.last_close,
         **result.figures,

@@ -2,7 +2,10 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
+
+from distributed import Client
 
 from ..bars.exchanges import exchange_code
 from ..errors import InputError, require_between
@@ -75,6 +78,7 @@ def _run(
         progress(plan.done / plan.total, f"{plan.done:,} of {plan.total:,} series, {crew}")
 
     parcel = pack(model)
+    connection: AbstractContextManager[Client]
     if scheduler:
         connection, package = cluster.remote_client(scheduler), dispatch.INSTALLED_PACKAGE
     else:

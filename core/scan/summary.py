@@ -61,6 +61,18 @@ class Scan:
     def describe(self) -> str:
         good = [row for row in self.rows if row["status"] == OK]
         sentences = [f"Forecast {len(good):,} of {len(self.rows):,} series."]
+        if good:
+            top = max(good, key=lambda row: abs(row["median_move"]))
+            sentences.append(
+                f"The largest expected move is {top['median_move']:+.2%}, in {top['symbol']}, "
+                f"whose 90% range is {top['low_move']:+.1%} to {top['high_move']:+.1%}."
+            )
+        if measured := [row for row in good if row["volatility_ratio"]]:
+            top = max(measured, key=lambda row: row["volatility_ratio"])
+            ratio = f"{top['volatility_ratio']:.2f} times its usual level"
+            sentences.append(f"Volatility ranks highest in {top['symbol']}, at {ratio}.")
+        if pulled := sum(bool(row.get("pulled")) for row in good):
+            sentences.append(f"The raw model is pulled to the window mean in {pulled:,}.")
         if warned := sum(bool(row["warnings"]) for row in good):
             sentences.append(f"{warned:,} came with a warning.")
         if judged := [row for row in good if "price_verdict" in row]:

@@ -3,17 +3,19 @@
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from core.bars.demos import DEMOS, demo_path
 from core.bars.options import DateOrder, ReadOptions
 from core.bars.unpacking import MAX_MEGABYTES
 from core.evaluation.settings import USUAL_WINDOWS
+from core.forecasters.settings import ForecastSettings
 from core.limits import MAX_WINDOWS
 from core.scan.settings import MAX_WORKERS, ScanSettings
 from core.scan.sources import Source, sources_in
 
 from .messages import shown_as_message
-from .settings import forecast_settings, in_url, settings_row
+from .settings import in_url
 
 _PLACES = {"demos": "Demo series", "folder": "A folder", "uploads": "Uploads"}
 _DATE_ORDERS: dict[DateOrder | None, str] = {
@@ -28,9 +30,9 @@ class Crew(NamedTuple):
     scheduler: str | None
 
 
-def choose_sources() -> tuple[list[Source], bool]:
+def choose_sources(row: DeltaGenerator) -> tuple[list[Source], bool]:
     """The files, and whether they are the demos. Ends the page while there are none."""
-    place = st.segmented_control(
+    place = row.segmented_control(
         "Series to scan",
         _PLACES,
         default="demos",
@@ -45,9 +47,7 @@ def choose_sources() -> tuple[list[Source], bool]:
     return _folder() if place == "folder" else _uploads(), False
 
 
-def choose_scan() -> tuple[ScanSettings, Crew]:
-    row = settings_row()
-    forecast = forecast_settings(row)
+def choose_scan(row: DeltaGenerator, forecast: ForecastSettings) -> tuple[ScanSettings, Crew]:
     with row.popover("Scan options"):
         verdict = _toggle("Verdict for each series", "verdict", "Takes several times as long.")
         windows = in_url(

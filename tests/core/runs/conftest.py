@@ -1,0 +1,15 @@
+import pytest
+
+from core.kronos.loading import load_kronos
+from core.runs.store import Store
+from tests.tiny_model import write_tiny_model
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    return load_kronos(write_tiny_model(tmp_path_factory.mktemp("models") / "tiny"), "cpu")
+
+
+@pytest.fixture
+def store():
+    return Store()

@@ -1,0 +1,235 @@
+import io
+import os
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import torch
+
+from core import memo
+from core.bars.options import ReadOptions
+from core.bars.reading import read_content
+from core.bars.series import PriceSeries
+from core.errors import InputError
+from core.evaluation.settings import EvaluationSettings
+from core.evaluation.walk_forward import evaluate
+from core.forecasters.settings import ForecastSettings
+from core.forecasting import forecast
+from core.kronos.loading import load_kronos
+from core.runs.database import to_json
+from core.scan import cluster, ledger, parcel, row, worker
+from core.scan.scanning import scan
+from core.scan.settings import ScanSettings
+from core.scan.sources import sources_in
+from tests.made_up import random_walk
+
+SETTINGS = ScanSettings(forecast=ForecastSettings(lookback=32, horizon=8, samples=20, seed=3), device="cpu")
+FLAGS = "--lookback", 32, "--horizon", 8, "--samples", 20, "--seed", 3
+
+
+@pytest.fixture
+def run(model, tmp_path):
+    def run(folder, settings=SETTINGS, **options):
+        return scan(sources_in(folder), model, tmp_path / "finished.sqlite", settings, **options)
+
+    return run
+
+
+def described(bars, model, settings=SETTINGS):
+    with memo.apart():
+        return row.describe(read_content(bars.to_csv().encode(), "A.csv", ReadOptions()), model, settings)
+
+
+def write_tickers(path, bars):
+    pd.concat(bars, names=["symbol"]).to_csv(path)
+    return path
+
+
+def test_the_command_agrees_with_forecast_and_a_bad_file_is_a_row(candlewise, watchlist, model_folder):
+    folder = watchlist(2)
+    (folder / "broken.csv.gz").write_bytes(b"\x1f\x8b cut short")
+    (folder / "notes.md").write_text("Not prices.")
+    random_walk(20).to_csv(folder / "=short.csv")
+    options = *FLAGS, "--model", model_folder, "--origin", "2015-05-01"
+
+    # The second scan finds its own output in the folder, and nothing to do.
+    for ran in 3, 0:
+        done = candlewise("scan", folder, "--out", folder, *options)
+        assert done.code == 0
+        assert f"Ran {ran} now" in done.err
+    summary = pd.read_csv(folder / "summary.csv", index_col="symbol")
+    assert list(summary.columns[:4]) == ["status", "q05", "q50", "q95"]
+    assert sorted(summary.index) == ["'=short", "S00", "S01", "broken"]
+    assert "cut short" in summary.loc["broken", "status"]
+    assert "20 bars" in summary.loc["'=short", "status"]
+    alone = pd.read_csv(io.StringIO(candlewise("forecast", folder / "S01.csv", *options).out))
+    assert summary.loc["S01", "status":"q95"].tolist() == ["ok", *alone[["q05", "q50", "q95"]].iloc[-1]]
+    steps = pd.read_csv(folder / "forecasts.csv", index_col="symbol")
+    pd.testing.assert_frame_equal(steps.loc["S01"].reset_index(drop=True), alone, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--workers", 0], "number of workers"),
+        (["--workers", 2, "--scheduler", "tcp://127.0.0.1:1"], "not both"),
+        (["--origin", "soon"], "The origin must be a time"),
+        (["--horizon", 200], "The horizon for tiny"),
+        (["--verdict", "--windows", 0], "number of windows"),
+        (["--lookback", 150], "No series could be forecast"),
+        (["--scheduler", "nonsense://"], "Could not reach"),
+    ],
+)
+def test_the_command_names_a_mistake(candlewise, watchlist, model_folder, tmp_path, options, cause):
+    done = candlewise("scan", watchlist(1), "--out", tmp_path / "out", "--model", model_folder, *options)
+    assert done.code == 2
+    assert cause in done.err
+
+
+def test_a_folder_must_exist_and_hold_prices(tmp_path):
+    with pytest.raises(InputError, match="Could not open"):
+        sources_in(tmp_path / "absent")
+    with pytest.raises(InputError, match="holds no price files"):
+        sources_in(tmp_path)
+
+
+def test_a_later_scan_redoes_only_what_changed(run, watchlist, tmp_path):
+    folder, tickers = watchlist(2), {"A/B": random_walk(100, 8), "C": random_walk(100, 9)}
+    write_tickers(folder / "many.csv", tickers)
+    first = run(folder)
+    assert [each["symbol"] for each in first.rows] == ["S00", "S01", "A/B", "C"]
+    assert first.computed == 4
+    assert run(folder).rows == first.rows
+
+    random_walk(121, 1).to_csv(folder / "S01.csv")
+    write_tickers(folder / "many.csv", tickers | {"C": random_walk(101, 9)})
+    (folder / "S00.csv").touch()
+    second = run(folder)
+    assert second.computed == 2
+    assert [old == new for old, new in zip(first.rows, second.rows, strict=True)] == [
+        True,
+        False,
+        True,
+        False,
+    ]
+
+    one = folder / "S00.csv"
+    assert run(one, replace(SETTINGS, forecast=replace(SETTINGS.forecast, seed=4))).computed == 1
+    assert scan(sources_in(one), load_kronos(), tmp_path / "finished.sqlite", SETTINGS).computed == 1
+
+
+def test_a_crash_is_a_row_and_is_tried_again(run, watchlist, monkeypatch):
+    def fragile(reading, *others):
+        return 1 / 0 if reading.series.name == "S00" else row.describe(reading, *others)
+
+    folder = watchlist(2)
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "describe", fragile)
+        assert run(folder).summary()["status"].str.contains("ZeroDivisionError").tolist() == [False, True]
+    again = run(folder)
+    assert (again.computed, again.failures) == (1, [])
+
+
+def test_a_worker_of_another_release_is_refused(run, watchlist, monkeypatch):
+    monkeypatch.setattr(worker, "RELEASE", "0.0.1")
+    with pytest.raises(InputError, match=r"It has Candlewise 0\.0\.1"):
+        run(watchlist(1))
+
+
+def test_a_worker_loads_the_model_once_and_keeps_nothing_of_a_series(run, watchlist):
+    parcel.unpack.cache_clear()
+    memo.forget_all()
+    loads = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parcel, "pick_device", lambda name: loads.append(name) or torch.device(name))
+        assert run(watchlist(3)).computed == 3
+    assert len(loads) == 1
+    assert not memo._store.get()
+
+
+def test_two_workers_agree_with_one_and_listen_on_loopback_only(run, watchlist, model, tmp_path):
+    folder, environment, hosts = watchlist(4), dict(os.environ), set()
+
+    def look(done, step):
+        for process in psutil.Process(), *psutil.Process().children():
+            if "on 2 workers" in step and process.status() != psutil.STATUS_ZOMBIE:
+                hosts.update(each.laddr.ip for each in process.net_connections() if each.status == "LISTEN")
+
+    two = scan(sources_in(folder), model, tmp_path / "other.sqlite", SETTINGS, workers=2, progress=look)
+    assert two.rows == run(folder, workers=1).rows
+    assert hosts == {"127.0.0.1"}
+    assert dict(os.environ) == environment
+
+
+def test_the_number_of_threads_changes_nothing(model):
+    threads, rows = torch.get_num_threads(), []
+    try:
+        for count in 1, 2:
+            torch.set_num_threads(count)
+            rows.append(to_json(described(random_walk(120), model)))
+    finally:
+        torch.set_num_threads(threads)
+    assert rows[0] == rows[1]
+
+
+def test_a_row_at_a_past_origin_ignores_later_prices(model):
+    bars = random_walk(160)
+    settings = replace(SETTINGS, origin=str(bars.index[119]), verdict_windows=5)
+    changed = pd.concat([bars[:120], random_walk(160, seed=1, volatility=0.02)[120:] / 1.05])
+    first, second = (described(each, model, settings) for each in (bars, changed))
+    assert "5 windows" in first["verdict"]
+    assert to_json(first) == to_json(second)
+
+
+def test_the_verdict_is_that_of_evaluate_and_a_short_series_keeps_its_forecast(model):
+    settings = replace(SETTINGS, verdict_windows=100)
+    series = read_content(random_walk(80).to_csv().encode(), "A.csv", ReadOptions()).series
+    alone = evaluate(series, model, EvaluationSettings(forecast=SETTINGS.forecast))
+    assert described(random_walk(80), model, settings)["verdict"] == alone.verdict.replace("\n", " ")
+    short = described(random_walk(35), model, settings)
+    assert short["status"] == "ok"
+    assert short["verdict"].startswith("No verdict")
+
+
+def test_measuring_bias_samples_nothing_more_than_the_forecast(model, monkeypatch):
+    sampled, sample_many = [], model.sample_many
+    monkeypatch.setattr(
+        model, "sample_many", lambda past, *rest: sampled.extend(past) or sample_many(past, *rest)
+    )
+    with memo.apart():
+        forecast(PriceSeries("A", random_walk(123)), model, SETTINGS.forecast)
+    alone = len(sampled)
+    assert np.isfinite(described(random_walk(123), model)["bias"])
+    assert len(sampled) == 2 * alone
+
+
+def test_it_ranks_a_storm_and_a_faulty_file_first(run, watchlist):
+    folder = watchlist(2, 300)
+    calm, storm = random_walk(280, 5), random_walk(300, 6, volatility=0.04)[280:]
+    pd.concat([calm, storm * calm["close"].iloc[-1] / storm["open"].iloc[0]]).to_csv(folder / "storm.csv")
+    pd.concat([calm, calm[-2:]]).to_csv(folder / "twice.csv")
+    result = run(folder)
+    assert result.summary("volatility")["symbol"].iloc[0] == "storm"
+    assert result.summary("volatility")["volatility_ratio"].iloc[1:].between(0.7, 1.4).all()
+    assert result.summary("findings")["symbol"].iloc[0] == "twice"
+    assert result.summary("move")["median_move"].abs().is_monotonic_decreasing
+
+
+def test_the_ledger_keeps_the_latest_scan_and_a_bounded_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "SPARE_ENTRIES", 1)
+    for keys in "ab", "c", "def":
+        with ledger.open_ledger(tmp_path / "finished.sqlite") as finished:
+            for key in keys:
+                finished.keep(key, finished.recall(key) or key)
+    with ledger.open_ledger(tmp_path / "finished.sqlite") as finished:
+        assert [key for key in "abcdef" if finished.recall(key)] == list("cdef")
+
+
+def test_the_default_is_a_worker_a_core_while_there_is_work_and_memory(monkeypatch):
+    monkeypatch.setattr(cluster, "CPU_COUNT", 8)
+    monkeypatch.setattr(cluster, "MEMORY_LIMIT", 32 * 2**30)
+    assert [cluster.default_workers(series, 2**22, on_gpu=False) for series in (3, 500)] == [1, 8]
+    assert cluster.default_workers(500, 2**30, on_gpu=False) == 3
+    assert cluster.default_workers(500, 2**22, on_gpu=True) == 1
