@@ -1,6 +1,7 @@
 """What is wrong with a file's rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ class Sorted:
     superseded: np.ndarray
     """A later usable row has the same time."""
 
-    @property
+    @cached_property
     def usable(self) -> pd.DataFrame:
         dropped = self.unpriced | self.nonpositive | self.superseded
         return self.rows[~dropped] if dropped.any() else self.rows

@@ -92,6 +92,7 @@ class TextGrid:
 
     def body(self, start: int, texts: list[int], numbers: list[int], plain: bool) -> pd.DataFrame:
         types: dict[Any, Any] = dict.fromkeys(numbers, float if plain else TEXT) | dict.fromkeys(texts, TEXT)
+        blanks: dict[Any, Any] = dict.fromkeys(numbers, _BLANKS)
         skipped = self._line_ends[start]
         # A first row of our own lets rows be shorter or longer than the header.
         first_row = str(self.separator).join(map(str, range(max(types) + 1))) + "\n"
@@ -108,7 +109,7 @@ class TextGrid:
                 index_col=False,
                 dtype=types,
                 keep_default_na=False,
-                na_values=dict.fromkeys(numbers, _BLANKS),
+                na_values=blanks,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 nrows=MAX_ROWS + 1,

@@ -34,8 +34,9 @@ def make_usable(found: Sorted) -> Repaired:
     if found.superseded.sum() > max(10, 0.3 * len(times)):
         closes = found.rows["close"].groupby(level=0).nunique()
         if (closes - 1).sum() > 0.3 * len(times):
+            worst = closes.index[int(closes.argmax())]
             raise InputError(
-                f"Many rows share a time but not their prices, as at {moment(closes.index[closes.argmax()])}. "
+                f"Many rows share a time but not their prices, as at {moment(worst)}. "
                 "The file may hold several tickers (--column symbol=NAME), or the time of day may be "
                 "elsewhere (--column clock=NAME) or have been lost in a spreadsheet."
             )

@@ -56,7 +56,7 @@ def candles(series: PriceSeries, findings: pd.DataFrame, shown: slice = slice(No
     return figure.update_layout(
         xaxis={
             "type": "category",
-            "nticks": 7,
+            "nticks": 5,
             "rangeslider_visible": False,
             "anchor": "free",
             "position": 0,
