@@ -24,7 +24,7 @@ from .source import current_series
 USUAL_SHARE = 0.75
 """Of the bars before the cut-off."""
 
-_demo = st.cache_resource(load_demo, max_entries=len(DEMOS), show_spinner=False)
+_demo = st.cache_resource(max_entries=len(DEMOS), show_spinner=False)(load_demo)
 
 
 def _kept(key: str) -> dict[str, Any]:

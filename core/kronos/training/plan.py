@@ -1,6 +1,6 @@
 """What a training run is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ... import limits
@@ -35,7 +35,7 @@ class Plan:
             require_between("The learning rate", self.learning_rate, 1e-8, 100)
         require_between("The seed", self.seed, 0, limits.MAX_SEED)
 
-    def spent(self, steps: int, seconds: float) -> float:
+    def spent(self, steps: float, seconds: float) -> float:
         """The share of the budget that so much work uses."""
         return steps / self.steps if self.steps else seconds / (60 * (self.minutes or DEFAULT_MINUTES))
 
@@ -65,7 +65,11 @@ class Recipe:
     """Whose fine token is learned. It says little of the close, and costs a third of a step."""
 
 
-FINE_TUNING = Recipe(learning_rate=1e-3, bars_per_step=2048, validation_share=0.15, mirrored=0.5)
+FINE_TUNING = Recipe(
+    learning_rate=4e-3, bars_per_step=1536, validation_share=0.15, mirrored=0.5, redirected=0.5
+)
+FINE_TUNING_ON_GRID = replace(FINE_TUNING, learning_rate=5e-4, drift_penalty=1.0)
+"""Our own models have no pull to unlearn, so large steps would only make them forget."""
 FROM_SCRATCH = Recipe(
     learning_rate=3e-3,
     bars_per_step=3072,

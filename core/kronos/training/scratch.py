@@ -77,7 +77,7 @@ def fold_tables(predictor: Predictor) -> None:
 
 
 def _level_features() -> Tensor:
-    """Waves, evenly spaced in log frequency: their sum about a level has the shape of a t distribution's log."""
+    """Waves, evenly spaced in log frequency: their sum about a level is shaped like a t's log density."""
     level = grid.level_of(torch.arange(grid.LEVELS))[:, None]
     angle = level * torch.logspace(math.log10(0.15), math.log10(48), WAVES)
     return torch.cat([angle.cos(), angle.sin(), level.abs() > grid.REACH - grid.STEP / 2], 1)

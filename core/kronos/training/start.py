@@ -16,7 +16,7 @@ from ..predictor import Predictor
 from ..tokenizer import Tokenizer
 from . import grid, scratch
 from .corpus import split_by_time
-from .plan import FINE_TUNING, FROM_SCRATCH, SCRATCH, Plan, Recipe
+from .plan import FINE_TUNING, FINE_TUNING_ON_GRID, FROM_SCRATCH, SCRATCH, Plan, Recipe
 from .windows import Windows
 
 GRID_BATCHES = 100
@@ -47,9 +47,10 @@ def start_for(seen: Sequence[PriceSeries], plan: Plan, progress: Progress) -> St
         # The tokens keep their meaning, and a few series would move only the rows that they happen to use.
         for part in predictor.embedding, predictor.head, predictor.time_emb:
             part.requires_grad_(False)
+    recipe = FINE_TUNING_ON_GRID if on_grid else FINE_TUNING
     # Wider networks need smaller steps.
-    rate = FINE_TUNING.learning_rate * min(1, (128 / predictor.config.d_model) ** 1.5)
-    recipe = replace(FINE_TUNING, learning_rate=plan.learning_rate or rate)
+    rate = recipe.learning_rate * min(1, (128 / predictor.config.d_model) ** 2)
+    recipe = replace(recipe, learning_rate=plan.learning_rate or rate)
     windows = _windows(seen, recipe, base.max_context, on_grid)
     return Start(base.tokenizer, predictor, base.max_context, recipe, windows, base)
 

@@ -45,8 +45,8 @@ class Trained:
     def describe(self) -> str:
         before, after = self.first.validation_loss, self.kept.validation_loss
         return (
-            f"It has the weights of step {self.kept.step:,} of {self.checks[-1].step:,}, where the validation "
-            f"loss had {'fallen' if after < before else 'risen'} from {before:.3f} to {after:.3f}."
+            f"It has the weights of step {self.kept.step:,} of {self.checks[-1].step:,}, where the "
+            f"validation loss had {'fallen' if after < before else 'risen'} from {before:.3f} to {after:.3f}."
         )
 
 
@@ -99,7 +99,7 @@ def train(
 
 
 def _stages(start: Start, plan: Plan, device: torch.device) -> list[Stage]:
-    # Evaluation mode turns dropout off: it is slow on a CPU, and the checks already guard against overfitting.
+    # Evaluation mode turns dropout off: it is slow on a CPU, and the checks guard against overfitting.
     tokenizer, predictor = start.tokenizer.to(device).eval(), start.predictor.to(device).eval()
     recipe = start.recipe
 

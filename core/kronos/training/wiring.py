@@ -33,7 +33,7 @@ class Stream:
     def __init__(self, entry: nn.Linear, blocks: nn.Sequential) -> None:
         self.entry = entry
         anchor, *self._free = torch.eye(entry.out_features)
-        entry.bias += ANCHOR * anchor
+        entry.bias.add_(ANCHOR * anchor)
         self.one = anchor / ANCHOR
         self.layers = [Layer(cast(Block, block), self) for block in blocks]
 
@@ -79,7 +79,7 @@ class Layer:
         return result
 
     def add_curve(self, signal: Tensor, unit: Tensor, knots: Sequence[float], heights: Tensor) -> None:
-        """Add the line through `heights`, (knots, channels), level past its ends. Both axes are in `unit`s."""
+        """Add the line through `heights`, (knots, channels), flat past its ends. Axes are in `unit`s."""
         slopes = heights.diff(dim=0) / torch.tensor(knots).diff()[:, None]
         level = torch.zeros_like(heights[:1])
         self.add_relu(unit, heights[0])

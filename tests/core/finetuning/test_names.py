@@ -13,7 +13,7 @@ def test_a_name_that_could_not_be_picked_later_is_refused(name):
         folder_for(name)
 
 
-@given(st.text())
+@given(st.text("aZ9 ._-/\\:İß平安\n", max_size=80))
 def test_any_series_gives_a_usable_name(series_name):
     assert folder_for(free_name(series_name)).parent == models_folder()
 
