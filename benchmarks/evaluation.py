@@ -25,8 +25,8 @@ from core.kronos.model import Kronos
 def score_file(file: Path, model: Kronos, settings: EvaluationSettings) -> dict[str, float]:
     series, start = PriceSeries(file.name, read_bars(file)), time.perf_counter()
     with memo.apart():
-        scores = evaluate(series, model, settings).scores.set_index("forecaster")
-    raw, calibrated, garch, har = (scores.loc[name] for name in ("kronos_raw", "kronos", "garch", "har"))
+        scores = evaluate(series, model, settings).scores.set_index("forecaster").to_dict("index")
+    raw, calibrated, garch, har = (scores[name] for name in ("kronos_raw", "kronos", "garch", "har"))
     return {
         "raw gap corr": raw["gap_corr"],
         "raw MAE": raw["mae_ratio"],

@@ -34,7 +34,7 @@ class Timeline:
         return go.Scatter(x=x, y=closes, name=name, mode="lines", line=style, **more)
 
     def band(self, name: str, low: np.ndarray, high: np.ndarray, fill: str, **more: Any) -> list[go.Scatter]:
-        options = {"width": 0, "legendgroup": name, **more}
+        options: dict[str, Any] = {"width": 0, "legendgroup": name, **more}
         return [
             self.line(f"{name}, low", low, fill, **options | {"showlegend": False}),
             self.line(name, high, fill, fill="tonexty", fillcolor=fill, **options),

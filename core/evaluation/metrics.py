@@ -52,6 +52,10 @@ def by_window(records: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def columns_of(windows: pd.DataFrame) -> Columns:
+    return {str(name): values.to_numpy() for name, values in windows.select_dtypes(float).items()}
+
+
 def score(windows: Columns) -> dict[str, np.ndarray]:
     """From `by_window`'s columns for one forecaster. NaN stands for a score with no meaning."""
     predicted, actual = windows["predicted_move"], windows["actual_move"]

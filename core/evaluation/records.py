@@ -1,7 +1,7 @@
 """What every score and chart derives from: a row for each forecaster, lookback, origin and step."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from ..bars.series import PriceSeries
 from ..forecasters.calibrated import CalibratedKronos
 from ..forecasters.kronos import RawKronos
 from ..forecasters.lineup import lineup
+from ..forecasters.names import LABELS
 from ..forecasters.protocol import QUANTILES, FitFailed, Forecaster, Window, realised_variance
 from ..forecasters.simple import recent_variance
 from ..progress import Progress, part_of
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from ..kronos.model import Kronos
 
 _SAID = ["point", *QUANTILES, "variance", "median_variance", "crps", "inconsistent_rate"]
+_EFFORT = {"kronos": 20, "kronos_raw": 3}
+"""For the progress bar, against a baseline's 1. The raw forecast reuses the calibrated one's paths."""
 _CHUNK_BARS = 500_000
 """Sampled bars to hold at a time, which is well within the cache."""
 
@@ -36,43 +39,49 @@ def run_windows(
     horizon, closes = settings.forecast.horizon, series.bars["close"].to_numpy()
     windows = [Window.at(series, origin, horizon) for origin in origins]
     actual = np.stack([closes[origin + 1 : origin + 1 + horizon] for origin in origins])
-    size = int(np.clip(_CHUNK_BARS // (settings.forecast.samples * horizon), 1, 16))
-    total = len(settings.by_lookback) * len(windows)
+    chunk = int(np.clip(_CHUNK_BARS // (settings.forecast.samples * horizon), 1, 16))
+    runs = [
+        (lookback, forecaster)
+        for lookback, each in settings.by_lookback.items()
+        for name, forecaster in lineup(model, each).items()
+        if name in settings.forecasters
+    ]
+    known = {lookback: _what_happened(windows, actual, lookback) for lookback in settings.by_lookback}
+    marks = np.cumsum([0, *(_EFFORT.get(forecaster.name, 1) for _, forecaster in runs)])
     tables, failures = [], {}
-    for place, (lookback, forecast_settings) in enumerate(settings.by_lookback.items()):
-        chosen = [
-            each for name, each in lineup(model, forecast_settings).items() if name in settings.forecasters
-        ]
-        said = np.full((len(chosen), len(windows), horizon, len(_SAID)), np.nan)
-        for start in range(0, len(windows), size):
-            chunk = range(start, min(start + size, len(windows)))
-            done = place * len(windows) + start
-            step = f"Window {done + 1} of {total}"
-            within = part_of(
-                lambda share, _, step=step: progress(share, step), done / total, (done + len(chunk)) / total
-            )  # type: ignore[misc]
-            for row, forecaster in enumerate(chosen):
-                new = [windows[at] for at in chunk if memo.recall(_key(forecaster, windows[at])) is None]
-                if new and isinstance(forecaster, RawKronos | CalibratedKronos):
-                    forecaster.prepare(new, part_of(within, row / len(chosen), (row + 1) / len(chosen)))
-                elif new:
-                    within(row / len(chosen), "")
-                for at in chunk:
-                    try:
-                        said[row, at] = _said(forecaster, windows[at], actual[at])
-                    except FitFailed as failure:
-                        failures.setdefault(forecaster.name, {})[at] = failure
-        known = _what_happened(windows, actual, lookback)
-        for forecaster, values in zip(chosen, said, strict=True):
-            columns = dict(zip(_SAID, values.reshape(-1, len(_SAID)).T, strict=True))
-            table = pd.DataFrame({"forecaster": forecaster.name, "lookback": lookback, **known, **columns})
-            tables.append(table.dropna(subset="point"))
-    records = pd.concat(tables, ignore_index=True)
-    leading = ["forecaster", "lookback", "origin", "step", "actual", *_SAID]
-    return (
-        records[[*leading, *records.columns.drop(leading)]],
-        {name: list(failed.values()) for name, failed in failures.items()},
+    for (lookback, forecaster), start, end in zip(runs, marks, marks[1:], strict=False):
+        said, failed = _walk(
+            forecaster, windows, actual, chunk, part_of(progress, start / marks[-1], end / marks[-1])
+        )
+        columns = dict(zip(_SAID, said.reshape(-1, len(_SAID)).T, strict=True))
+        table = pd.DataFrame(
+            {"forecaster": forecaster.name, "lookback": lookback, **known[lookback], **columns}
+        )
+        tables.append(table.dropna(subset="point"))
+        if failed:
+            failures[forecaster.name] = failed
+    records, leading = (
+        pd.concat(tables, ignore_index=True),
+        ["forecaster", "lookback", "origin", "step", "actual", *_SAID],
     )
+    return records[[*leading, *records.columns.drop(leading)]], failures
+
+
+def _walk(
+    forecaster: Forecaster, windows: list[Window], actual: np.ndarray, chunk: int, progress: Progress
+) -> tuple[np.ndarray, list[FitFailed]]:
+    said, failed = np.full((*actual.shape, len(_SAID)), np.nan), []
+    for at, window in enumerate(windows):
+        progress(at / len(windows), f"{LABELS[forecaster.name]}: window {at + 1} of {len(windows)}")
+        if at % chunk == 0 and isinstance(forecaster, RawKronos | CalibratedKronos):
+            new = [each for each in windows[at : at + chunk] if memo.recall(_key(forecaster, each)) is None]
+            if new:
+                forecaster.prepare(new, part_of(progress, at / len(windows), (at + 1) / len(windows)))
+        try:
+            said[at] = _said(forecaster, window, actual[at])
+        except FitFailed as failure:
+            failed.append(failure)
+    return said, failed
 
 
 def _key(forecaster: Forecaster, window: Window) -> tuple[object, ...]:
@@ -83,7 +92,13 @@ def _said(forecaster: Forecaster, window: Window, actual: np.ndarray) -> np.ndar
     def predict() -> np.ndarray:
         said = forecaster.predict(window)
         score = crps(said.closes, actual, said.independent) / window.closes[-1]
-        columns = said.point, *said.quantiles.values(), said.variance, said.median_variance, score
+        columns: list[Any] = [
+            said.point,
+            *said.quantiles.values(),
+            said.variance,
+            said.median_variance,
+            score,
+        ]
         return np.stack(np.broadcast_arrays(*columns, said.inconsistent_rate), 1)
 
     return memo.once(_key(forecaster, window), predict)
@@ -92,7 +107,7 @@ def _said(forecaster: Forecaster, window: Window, actual: np.ndarray) -> np.ndar
 def _what_happened(windows: list[Window], actual: np.ndarray, lookback: int) -> dict[str, np.ndarray]:
     count, horizon = actual.shape
     last_closes = np.array([window.closes[-1] for window in windows])
-    by_window = {
+    by_window: dict[str, Any] = {
         "origin": np.array([window.past.index[-1].to_datetime64() for window in windows]),
         "last_close": last_closes,
         "window_mean": [window.closes[-lookback:].mean() for window in windows],

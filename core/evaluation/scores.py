@@ -7,8 +7,7 @@ from . import metrics, significance
 
 def point_scores(windows: pd.DataFrame) -> dict[str, float]:
     """For one forecaster's windows."""
-    columns = {str(name): values.to_numpy() for name, values in windows.select_dtypes(float).items()}
-    return {name: float(value) for name, value in metrics.score(columns).items()}
+    return {name: float(value) for name, value in metrics.score(metrics.columns_of(windows)).items()}
 
 
 def scoreboard(windows: pd.DataFrame) -> pd.DataFrame:

@@ -29,9 +29,7 @@ def intervals(windows: pd.DataFrame) -> dict[str, tuple[float, float]]:
     count = len(windows)
     bootstrap = StationaryBootstrap(2 * overlap_of(windows), np.arange(count), seed=0)
     draws = np.stack([bootstrap.update_indices() for _ in range(RESAMPLES)])
-    scores = metrics.score(
-        {name: values.to_numpy()[draws] for name, values in windows.select_dtypes(float).items()}
-    )  # type: ignore[misc]
+    scores = metrics.score({name: values[draws] for name, values in metrics.columns_of(windows).items()})
     return {
         name: tuple(np.nanquantile(values, [0.025, 0.975]))
         for name, values in scores.items()

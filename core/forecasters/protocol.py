@@ -124,6 +124,6 @@ BASELINE_DRAWS = 500
 """With their mirror images, enough paths that a baseline never loses through noise of its own."""
 
 
-def realised_variance(last_close: float, closes: np.ndarray) -> np.ndarray:
+def realised_variance(last_close: float | np.ndarray, closes: np.ndarray) -> np.ndarray:
     """The sum of squared log returns along the last axis, starting from the last close seen."""
     return np.square(np.diff(np.log(closes / last_close), prepend=0)).sum(-1)

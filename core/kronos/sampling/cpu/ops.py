@@ -129,7 +129,7 @@ class CpuOps:
         """Scratch space for each thread, and their number."""
 
     def reserve(self, scratch: int, width: int) -> None:
-        """Any layer's output may be drawn from, or be split into heads."""
+        """Make room for a layer's own scratch, and for attention or drawing over its `width` outputs."""
         self.scratch_size = _whole(
             max(self.scratch_size, scratch, attention.scratch_size(width, POSITIONS)), 16
         )

@@ -7,7 +7,7 @@ import hashlib
 import operator
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import llvmlite.binding
 import numba
@@ -25,7 +25,8 @@ _SOURCE = hashlib.sha256(
     b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()
 
-Pointer = Vector = Any
+Pointer: TypeAlias = Any
+Vector: TypeAlias = Any
 """Names for annotations; Numba infers the real types."""
 
 
