@@ -18,7 +18,8 @@ lint: .venv/.dev
 .venv/.app: pyproject.toml
 	$(PYTHON) -m venv .venv
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
-		$(BIN)/pip install --quiet --retries 1 --no-deps --index-url https://download.pytorch.org/whl/cpu torch==2.13.0; \
+		$(BIN)/pip install --quiet --retries 1 --no-deps --index-url https://download.pytorch.org/whl/cpu torch==2.13.0 \
+		|| $(BIN)/pip install --quiet torch==2.13.0; \
 	fi
 	$(BIN)/pip install --quiet -r requirements.txt
 	touch $@

@@ -13,6 +13,7 @@ from ..forecasters.settings import ForecastSettings
 from . import forecasting_options as option
 from .console import notice, progress_bar
 from .forecasting_options import DEFAULTS
+from .groups import fills
 from .source import reads_prices
 
 if TYPE_CHECKING:
@@ -22,18 +23,17 @@ _PRINTED = "mae_ratio", "direction_hit", "ic", "gap_corr", "coverage_90", "crps"
 
 
 @reads_prices
+@fills("forecast", option.forecast_settings, without=("lookback", "raw"))
 def evaluate(
     series: "PriceSeries",
+    forecast: ForecastSettings,
     model: option.Model = "bundled",
     lookback: Annotated[
         list[int] | None, typer.Option(help=f"Repeat it to compare several. Default: {DEFAULTS.lookback}.")
     ] = None,
-    horizon: option.Horizon = DEFAULTS.horizon,
     windows: Annotated[
         int | None, typer.Option(help="Origins to test. Default: 100, or all that fit.")
     ] = None,
-    samples: option.Samples = DEFAULTS.samples,
-    seed: option.Seed = DEFAULTS.seed,
     stride: Annotated[int | None, typer.Option(help="Bars between origins. Default: the horizon.")] = None,
     start: Annotated[str | None, typer.Option(metavar="TIME", help="The earliest origin.")] = None,
     end: Annotated[str | None, typer.Option(metavar="TIME", help="The latest origin.")] = None,
@@ -41,22 +41,12 @@ def evaluate(
     forecasters: Annotated[str, typer.Option(help="Any of these.")] = ",".join(LABELS),
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with intervals.")] = False,
     records: Annotated[Path | None, typer.Option(help="Write every forecast and outcome as CSV.")] = None,
-    save: Annotated[bool, typer.Option("--save", help="Also keep it among the saved runs.")] = False,
-    temperature: option.Temperature = DEFAULTS.temperature,
-    top_p: option.TopP = DEFAULTS.top_p,
-    average_span: option.AverageSpan = DEFAULTS.average_span,
+    save: option.Save = False,
     device: option.Device = "auto",
 ) -> None:
     """Score Kronos and its baselines on the file's own past, and say whether to trust it."""
     settings = EvaluationSettings(
-        forecast=ForecastSettings(
-            horizon=horizon,
-            samples=samples,
-            temperature=temperature,
-            top_p=top_p,
-            seed=seed,
-            average_span=average_span,
-        ),
+        forecast=forecast,
         lookbacks=tuple(lookback or ()),
         windows=windows,
         stride=stride,

@@ -11,7 +11,7 @@ from ..files import write_atomically
 from ..forecasters.settings import ForecastSettings
 from . import forecasting_options as option
 from .console import notice, progress_bar
-from .forecasting_options import DEFAULTS
+from .groups import fills
 from .source import reads_prices
 
 if TYPE_CHECKING:
@@ -21,15 +21,12 @@ _ENDINGS = ".csv", ".html", ".png", ".svg", ".pdf"
 
 
 @reads_prices
+@fills("settings", option.forecast_settings)
 def forecast(
     series: "PriceSeries",
+    settings: ForecastSettings,
     model: option.Model = "bundled",
-    lookback: option.Lookback = DEFAULTS.lookback,
-    horizon: option.Horizon = DEFAULTS.horizon,
-    samples: option.Samples = DEFAULTS.samples,
-    seed: option.Seed = DEFAULTS.seed,
     origin: option.Origin = None,
-    raw: option.Raw = False,
     out: Annotated[
         Path | None, typer.Option(help=f"Write one of {', '.join(_ENDINGS)} instead of printing.")
     ] = None,
@@ -37,23 +34,10 @@ def forecast(
     unrepaired: Annotated[
         bool, typer.Option("--unrepaired", help="Give --paths exactly as sampled.")
     ] = False,
-    save: Annotated[bool, typer.Option("--save", help="Also keep it among the saved runs.")] = False,
-    temperature: option.Temperature = DEFAULTS.temperature,
-    top_p: option.TopP = DEFAULTS.top_p,
-    average_span: option.AverageSpan = DEFAULTS.average_span,
+    save: option.Save = False,
     device: option.Device = "auto",
 ) -> None:
     """Forecast with Kronos, calibrated, beside persistence, a moving average and GARCH. Prints CSV."""
-    settings = ForecastSettings(
-        lookback=lookback,
-        horizon=horizon,
-        samples=samples,
-        temperature=temperature,
-        top_p=top_p,
-        seed=seed,
-        average_span=average_span,
-        raw=raw,
-    )
     ending = out.suffix.lower() if out else ".csv"
     if ending not in _ENDINGS:
         raise InputError(f"--out must end in one of {', '.join(_ENDINGS)}, which {out} does not.")

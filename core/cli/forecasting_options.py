@@ -20,13 +20,32 @@ Lookback = Annotated[int, typer.Option(help="Bars that the model sees.")]
 Horizon = Annotated[int, typer.Option(help="Bars to forecast.")]
 Samples = Annotated[int, typer.Option(help="Paths to sample.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Temperature = Annotated[float, typer.Option(help="Below 1 narrows the raw bands.")]
-TopP = Annotated[float, typer.Option(help="Below 1 drops unlikely tokens, which narrows the raw bands.")]
-AverageSpan = Annotated[int, typer.Option("--ma-window", help="Bars in the moving average.")]
-Raw = Annotated[bool, typer.Option("--raw", help="The model's own view, without calibration.")]
 Origin = Annotated[
     str | None,
     typer.Option(
         metavar="TIME", help="The last bar that may be seen, as in 2024-06-28T15:30. Default: the last."
     ),
 ]
+Save = Annotated[bool, typer.Option("--save", help="Also keep it among the saved runs.")]
+
+
+def forecast_settings(
+    lookback: Lookback = DEFAULTS.lookback,
+    horizon: Horizon = DEFAULTS.horizon,
+    samples: Samples = DEFAULTS.samples,
+    seed: Seed = DEFAULTS.seed,
+    raw: Annotated[bool, typer.Option("--raw", help="The model's own view, without calibration.")] = False,
+    temperature: Annotated[float, typer.Option(help="Below 1 narrows the raw bands.")] = DEFAULTS.temperature,
+    top_p: Annotated[float, typer.Option(help="Below 1 drops unlikely tokens.")] = DEFAULTS.top_p,
+    ma_window: Annotated[int, typer.Option(help="Bars in the moving average.")] = DEFAULTS.average_span,
+) -> ForecastSettings:
+    return ForecastSettings(
+        lookback=lookback,
+        horizon=horizon,
+        samples=samples,
+        seed=seed,
+        raw=raw,
+        temperature=temperature,
+        top_p=top_p,
+        average_span=ma_window,
+    )

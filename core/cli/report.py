@@ -13,46 +13,28 @@ from ..forecasters.settings import ForecastSettings
 from ..limits import MAX_WINDOWS
 from . import forecasting_options as option
 from .console import notice, progress_bar
-from .forecasting_options import DEFAULTS
+from .groups import fills
 from .source import PriceFile, open_file, reads_prices
 
 
 @reads_prices
+@fills("settings", option.forecast_settings)
 def report(
     file: PriceFile,
     options: ReadOptions,
+    settings: ForecastSettings,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("report.html"),
     windows: Annotated[
         int, typer.Option(help="For the verdict: this many, or all that fit.")
     ] = USUAL_WINDOWS,
     model: option.Model = "bundled",
-    lookback: option.Lookback = DEFAULTS.lookback,
-    horizon: option.Horizon = DEFAULTS.horizon,
-    samples: option.Samples = DEFAULTS.samples,
-    seed: option.Seed = DEFAULTS.seed,
     origin: option.Origin = None,
-    raw: option.Raw = False,
-    temperature: option.Temperature = DEFAULTS.temperature,
-    top_p: option.TopP = DEFAULTS.top_p,
-    average_span: option.AverageSpan = DEFAULTS.average_span,
     device: option.Device = "auto",
 ) -> None:
     """Write the verdict, forecast, bias, volatility and audit as one HTML file that opens offline."""
-    settings = ForecastSettings(
-        lookback=lookback,
-        horizon=horizon,
-        samples=samples,
-        temperature=temperature,
-        top_p=top_p,
-        seed=seed,
-        average_span=average_span,
-        raw=raw,
-    )
     require_between("The number of windows", windows, 1, MAX_WINDOWS)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must end in .html, which {out} does not. For a PDF, print the report.")
-    if not out.parent.is_dir():
-        raise InputError(f"Could not write {out}: there is no folder {out.parent}.")
     reading = open_file(file, options)
 
     from ..kronos.loading import load_kronos

@@ -13,7 +13,7 @@ from ..forecasters.settings import ForecastSettings
 from ..scan.settings import Rank, ScanSettings
 from . import forecasting_options as option
 from .console import notice, progress_bar
-from .forecasting_options import DEFAULTS
+from .groups import fills
 from .source import reads_prices
 
 _LISTED = 10
@@ -30,11 +30,13 @@ _PRINTED = [
 
 
 @reads_prices
+@fills("forecast", option.forecast_settings)
 def scan(
     folder: Annotated[
         Path, typer.Argument(metavar="FOLDER", help="A folder of price files, or one file of many tickers.")
     ],
     options: ReadOptions,
+    forecast: ForecastSettings,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For summary.csv, forecasts.csv and the finished work.")
     ] = Path("scan"),
@@ -50,29 +52,12 @@ def scan(
     windows: Annotated[int, typer.Option(help="For --verdict: this many, or all that fit.")] = USUAL_WINDOWS,
     rank: Annotated[Rank, typer.Option(help="What to put first.")] = "move",
     model: option.Model = "bundled",
-    lookback: option.Lookback = DEFAULTS.lookback,
-    horizon: option.Horizon = DEFAULTS.horizon,
-    samples: option.Samples = DEFAULTS.samples,
-    seed: option.Seed = DEFAULTS.seed,
     origin: option.Origin = None,
-    raw: option.Raw = False,
-    temperature: option.Temperature = DEFAULTS.temperature,
-    top_p: option.TopP = DEFAULTS.top_p,
-    average_span: option.AverageSpan = DEFAULTS.average_span,
     device: option.Device = "auto",
 ) -> None:
     """Forecast and rank every series of a watchlist. Run it again, and it does only what is new."""
     settings = ScanSettings(
-        forecast=ForecastSettings(
-            lookback=lookback,
-            horizon=horizon,
-            samples=samples,
-            temperature=temperature,
-            top_p=top_p,
-            seed=seed,
-            average_span=average_span,
-            raw=raw,
-        ),
+        forecast=forecast,
         origin=origin,
         verdict_windows=windows if verdict else None,
         reading=options,

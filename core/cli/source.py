@@ -1,24 +1,7 @@
-"""The FILE argument and the reading options, written once for every command.
-
-A command that works on one series names its first parameter `series`:
-
-    @reads_prices
-    def forecast(series: "PriceSeries", horizon: int = 24) -> None: ...
-
-It then takes FILE, `--symbol`, `--date-order` and the rest, and is called with the series, after any
-notices about dropped rows have gone to standard error. Import `PriceSeries` under `TYPE_CHECKING`, and
-quote no other annotation.
-
-A command that takes several files, or a folder, has a parameter `options` instead:
-
-    @reads_prices
-    def finetune(files: list[Path], options: ReadOptions, steps: int = 100) -> None:
-        every_series = [open_file(file, options).series for file in files]
-"""
+"""The FILE argument and the reading options, written once for every command."""
 
 import functools
 import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -27,9 +10,11 @@ import typer
 from ..bars.options import DateOrder, ReadOptions
 from ..errors import InputError
 from .console import notice
+from .groups import Command, fills
 
 if TYPE_CHECKING:
     from ..bars.reading import Reading
+    from ..bars.series import PriceSeries
 
 PriceFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="Bars as CSV, Excel or Parquet, plain or in gzip or zip.")
@@ -82,26 +67,36 @@ def _read_options(
     )
 
 
-def reads_prices(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` the reading options, and FILE too if it has a parameter `series`."""
-    own = dict(inspect.signature(command).parameters)
-    shared = inspect.signature(_read_options).parameters
-    wants_options = own.pop("options", None)
-    wants_series = own.pop("series", None)
-    if wants_series:
-        own = {"file": inspect.Parameter("file", inspect.Parameter.KEYWORD_ONLY, annotation=PriceFile), **own}
+def reads_prices(command: Command) -> Command:
+    """Give `command` the reading options, as its parameter `options`.
+
+    If it has a parameter `series` instead, it takes FILE too, and is called with that file's series.
+    """
+    if "series" in inspect.signature(command).parameters:
+        command = fills("series", _series)(command)
+    else:
+        command = fills("options", _read_options)(command)
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        options = _read_options(**{name: arguments.pop(name) for name in shared})
-        if wants_options:
-            arguments["options"] = options
-        if wants_series:
-            arguments["series"] = open_file(arguments.pop("file"), options).series
+        _protect(arguments)
         command(**arguments)
 
-    # Typer builds a command from its signature and annotations.
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own.values(), *shared.values())]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
+
+
+@fills("options", _read_options)
+def _series(file: PriceFile, options: ReadOptions) -> "PriceSeries":
+    return open_file(file, options).series
+
+
+def _protect(arguments: dict[str, Any]) -> None:
+    """Beside FILE, every path is an output. Checking now also saves finding out after long work."""
+    if (file := arguments.get("file")) is None:
+        return
+    for name, path in arguments.items():
+        if name != "file" and isinstance(path, Path):
+            if path.exists() and file.exists() and path.samefile(file):
+                raise InputError(f"--{name} would overwrite the price file {file}. Choose another name.")
+            if not path.parent.is_dir():
+                raise InputError(f"Could not write {path}: there is no folder {path.parent}.")

@@ -11,6 +11,8 @@ from .figures import Figure, show_figures
 
 def percent(share: float, sign: str = "") -> str:
     """With enough digits for one-minute bars too."""
+    if abs(share) < 5e-6:
+        return "0%"
     return f"{share:{sign}.{1 if abs(share) >= 0.01 else 2 if abs(share) >= 0.0001 else 3}%}".replace(
         "-", "−"
     )

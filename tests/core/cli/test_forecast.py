@@ -85,6 +85,13 @@ def test_bad_input_exits_2_with_its_cause(candlewise, file, arguments, cause):
     assert (ran.code, ran.out) == (2, "") and cause in ran.err
 
 
+def test_an_output_never_replaces_the_price_file(candlewise, file):
+    before = file.read_bytes()
+    for command, option in ("forecast", "--out"), ("evaluate", "--records"), ("signal", "--trades"):
+        assert "would overwrite the price file" in candlewise(command, file, option, file).err
+    assert file.read_bytes() == before
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, core.cli; print({'torch', 'pandas', 'streamlit'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == "set()"
