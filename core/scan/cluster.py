@@ -12,8 +12,8 @@ from distributed.system import MEMORY_LIMIT
 
 from ..errors import InputError
 
-SERIES_TO_PAY_FOR_A_PROCESS = 12
-"""A process takes as long to start as this many series take to forecast with the bundled model."""
+SERIES_TO_PAY_FOR_A_PROCESS = 5
+"""A process takes about as long to start as this many series take with the bundled model."""
 WORKER_BYTES = 2**30
 CONNECT_SECONDS = 10
 
@@ -21,6 +21,8 @@ _NO_EXTRAS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    # Handing each freed array back to the system would take a sixth of a worker's time.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
 # Dask limits its workers to one thread each by writing into our own environment.
 _OUR_ENVIRONMENT = {

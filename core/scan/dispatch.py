@@ -22,6 +22,7 @@ INSTALLED_PACKAGE = "candlewise.core.scan"
 TASKS_PER_THREAD = 3
 WORKER_PATIENCE_SECONDS = 60
 _BEAT_SECONDS = 0.5
+_FETCH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Answer:
 def answers(
     client: Client, package: str, parcel: Parcel, jobs: Iterator[Job], beat: Callable[[int], None]
 ) -> Iterator[Answer]:
-    """`package` is this one's name on the workers. `beat` hears their number at least twice a second."""
+    """`package` is this one's name on the workers. `beat` hears their number twice a second."""
     # Tasks, unlike scattered data, stay on the scheduler, which runs them again when a worker is lost.
     task = client.submit(pkgutil.resolve_name, f"{package}.worker:scan_series")
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
@@ -68,13 +69,16 @@ def answers(
             with client.as_current(), suppress(TimeoutError):
                 wait(list(running), _BEAT_SECONDS, "FIRST_COMPLETED")
             for future in [each for each in running if each.status in ("finished", "error", "cancelled")]:
-                yield _answer(running.pop(future), future)
+                # A result that was lost with its worker stays under way, until another has redone it.
+                with suppress(TimeoutError):
+                    yield _answer(running[future], future)
+                    del running[future]
     except (OSError, CancelledError) as error:
         raise InputError("The scheduler was lost. Scan again to do what is left.") from error
 
 
 def _answer(key: str, future: Future) -> Answer:
-    error = future.exception()
+    error = future.exception(_FETCH_SECONDS)
     if isinstance(error, ImportError):
         raise InputError(f"A worker cannot run the scan ({error}). Install Candlewise on every worker.")
     if isinstance(error, KilledWorker):
@@ -83,7 +87,7 @@ def _answer(key: str, future: Future) -> Answer:
         )
     if error:
         return Answer(key, {"status": f"An unexpected error: {error!r}"}, False)
-    row = json.loads(future.result())
+    row = json.loads(future.result(_FETCH_SECONDS))
     if "refusal" in row:
         raise InputError(f"A worker cannot run the scan. {row['refusal']}")
     return Answer(key, row, True)

@@ -1,5 +1,6 @@
 """Against a real `dask scheduler` and `dask worker`, which know this package only as `candlewise.core`."""
 
+import io
 import json
 import shutil
 import sqlite3
@@ -71,7 +72,7 @@ def test_nothing_is_lost_with_the_command_or_with_a_worker(cluster, watchlist, m
 
     # From here on, neither the prices nor the model are on any disk.
     model = load_kronos(own_model)
-    sources = [Source(each.name, lambda content=each.read(): content) for each in sources_in(folder)]
+    sources = [Source(each.name, io.BytesIO(each.read()).getvalue) for each in sources_in(folder)]
     shutil.rmtree(folder)
     shutil.rmtree(own_model)
 
