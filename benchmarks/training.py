@@ -71,9 +71,7 @@ def repair(file: Path, model: str, budget: str = "--minutes=1") -> None:
                 f"--out={folder}/model",
             ]
         )
-    print(
-        f"{time.perf_counter() - started:.0f} s. Targets: gap correlation within ±0.4, MAE ratio 1.06 or less."
-    )
+    print(f"{time.perf_counter() - started:.0f} s. Targets: gap correlation within ±0.4, MAE ratio to 1.06.")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def choose_request() -> Request:
     )
     usual_name = free_name(series.name)
     name = row.text_input(
-        "Name", placeholder=usual_name, width=280, help="As the model picker will show it.", **_kept("name")
+        "Name", placeholder=usual_name, width=230, help="As the model picker will show it.", **_kept("name")
     )
     with st.expander("More series, training and comparison"):
         others = _other_series(series)

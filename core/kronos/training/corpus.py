@@ -7,12 +7,13 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from ...bars.series import PriceSeries
+from ...bars.series import PRICES, PriceSeries
 from ...errors import InputError
 from ..inputs import six_columns
 
 MIN_BARS = 250
 MIN_VALIDATION_BARS = 48
+SMALLEST_PRICE = 0.1
 GAP_BARS = 16
 """Left out between the two parts, since neighbouring bars share their volatility."""
 
@@ -84,5 +85,9 @@ def cut_off(series: Sequence[PriceSeries], until: datetime | None) -> list[Price
 
 
 def split_by_time(series: PriceSeries, validation_share: float) -> Split:
-    whole = Run(six_columns(series.bars), series.bars.index.to_numpy("datetime64[s]"))
+    bars = series.bars
+    # A window's spread has 1e-5 added to it, which would drown a price such as 0.00002.
+    if (usual := bars["close"].median()) < SMALLEST_PRICE:
+        bars = bars.assign(**{name: bars[name] * (100 / usual) for name in PRICES})
+    whole = Run(six_columns(bars), series.bars.index.to_numpy("datetime64[s]"))
     return Split(whole, len(whole) - max(MIN_VALIDATION_BARS, int(validation_share * len(whole))))

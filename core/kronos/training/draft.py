@@ -30,7 +30,9 @@ def check_destination(out: Path, overwrite: bool) -> None:
     if others := sorted(entries - MODEL_ENTRIES):
         raise InputError(f"{out} holds {others[0]}, which is no part of a model. Choose a new folder.")
     if entries and not overwrite:
-        raise InputError(f"{out} already holds a model. Choose another name, or pass --overwrite.")
+        raise InputError(
+            f"{out} already holds a model. Choose another name, or ask to replace it (--overwrite)."
+        )
 
 
 class Draft:

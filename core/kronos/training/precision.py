@@ -1,7 +1,7 @@
 """Training in bfloat16 where the hardware has it. The weights, and every forecast, stay in float32."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -12,15 +12,32 @@ from torch.overrides import TorchFunctionMode
 QUERY_BLOCK = 128
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 @contextmanager
 def low_precision(device: torch.device) -> Iterator[None]:
-    on_cpu = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    on_gpu = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    if on_cpu or on_gpu:
-        with torch.autocast(device.type, torch.bfloat16), _PlainAttention() if on_cpu else nullcontext():
+    if has_bfloat16(device):
+        attention = _PlainAttention() if device.type == "cpu" else nullcontext()
+        with torch.autocast(device.type, torch.bfloat16), attention:
             yield
     else:
         yield
+
+
+def optimiser_precision(device: torch.device) -> AbstractContextManager[Any]:
+    """torch's Muon always works in bfloat16, which is up to 90 times slower where it must be emulated."""
+    return nullcontext() if has_bfloat16(device) else _StayInFloat32()
+
+
+class _StayInFloat32(TorchFunctionMode):
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        return (Tensor.clone if func is Tensor.bfloat16 else func)(*args, **(kwargs or {}))
 
 
 class _PlainAttention(TorchFunctionMode):

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ...errors import InputError
 from .plan import Plan
+from .precision import optimiser_precision
 from .windows import Batch, Windows
 
 CHECKS = 10
@@ -88,7 +89,8 @@ class Stage:
             raise self._diverged()
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = pace * self.learning_rate
-            optimiser.step()
+            with optimiser_precision(loss.device):
+                optimiser.step()
         self.tally.steps += 1
         self.tally.recent_losses.append(loss.item())
 

@@ -40,7 +40,7 @@ def start_for(seen: Sequence[PriceSeries], plan: Plan, progress: Progress) -> St
     if on_grid and plan.train_tokenizer:
         raise InputError(
             f"The tokenizer of {base.name} is a fixed grid, which training would only blur. "
-            "Leave out --train-tokenizer."
+            "Train the predictor alone (without --train-tokenizer)."
         )
     predictor = base.predictor
     if not plan.train_tokenizer:

@@ -64,3 +64,18 @@ def test_folding_the_tables_changes_no_prediction(batch):
     assert torch.equal(
         predictor.coarse_logits(predictor.states(tokens, tokens, batch.clock[:1, :20])), before
     )
+
+
+def test_without_bfloat16_hardware_muon_takes_the_same_step_in_float32(monkeypatch):
+    def step(has_bfloat16):
+        monkeypatch.setattr(precision, "has_bfloat16", lambda device: has_bfloat16)
+        weight = torch.zeros(8, 16, requires_grad=True)
+        weight.grad = torch.randn(8, 16, generator=torch.Generator().manual_seed(0))
+        with precision.optimiser_precision(weight.device):
+            torch.optim.Muon([weight], lr=1).step()
+        return weight.detach()
+
+    rough, exact = step(True), step(False)
+    assert torch.equal(rough, rough.bfloat16().float())
+    assert not torch.equal(exact, exact.bfloat16().float())
+    torch.testing.assert_close(rough, exact, atol=0.05, rtol=0)

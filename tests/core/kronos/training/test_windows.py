@@ -30,6 +30,11 @@ def test_a_window_is_normalised_on_its_lookback_alone_and_fits_the_context(seed,
     assert (closes.std(1, correction=0) - 1).abs().max() < 0.05
 
 
+def test_tiny_prices_give_the_same_windows():
+    ours, theirs = (windows_of(bars).draw(np.random.default_rng(0)).bars for bars in (BARS, BARS * 1e-7))
+    torch.testing.assert_close(ours[..., :4], theirs[..., :4], atol=1e-3, rtol=0)
+
+
 def test_lookbacks_vary_from_short_to_long():
     windows = windows_of(BARS)
     lookbacks = [windows.draw(np.random.default_rng(seed)).lookback for seed in range(100)]
@@ -59,7 +64,7 @@ def test_mirroring_removes_a_trend():
     rising = BARS.mul(np.exp(0.01 * np.arange(len(BARS))), axis=0)
 
     def share_rising(mirrored):
-        windows = windows_of(rising, replace(FINE_TUNING, mirrored=mirrored))
+        windows = windows_of(rising, replace(FINE_TUNING, mirrored=mirrored, redirected=0))
         closes = [windows.draw(np.random.default_rng(seed)).bars[..., 3] for seed in range(20)]
         return torch.cat([close[:, -1] > close[:, 0] for close in closes]).float().mean()
 
