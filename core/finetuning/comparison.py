@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..evaluation.labels import readable
 from ..evaluation.origins import fitting_origins
 from ..evaluation.settings import USUAL_WINDOWS, EvaluationSettings
-from ..evaluation.significance import FEWEST_WINDOWS, enough, overlap_of, p_lower
+from ..evaluation.significance import FEWEST_WINDOWS, p_lower
 from ..evaluation.walk_forward import evaluate
 from ..progress import Progress, part_of, silent
 
@@ -96,24 +96,32 @@ def compare(
 
 
 def judge(windows: pd.DataFrame) -> tuple[Outcome, str]:
-    """On the raw model's CRPS, which counts both centre and spread. Series' shared dates count as overlap."""
-    before, after = windows["crps"], windows["crps_after"]
+    """On the raw model's CRPS, which counts both centre and spread."""
+    before, after = (windows[name].groupby(_periods(windows)).sum() for name in ("crps", "crps_after"))
     change = after.sum() / before.sum() - 1
     fact = (
         f"on {len(windows)} later window{'s' * (len(windows) > 1)} the raw forecast's error (CRPS) "
         f"{'fell' if change < 0 else 'rose'} by {abs(change):.1%}"
     )
-    if not enough(windows):
+    if len(before) < FEWEST_WINDOWS:
         return "untested", (
-            f"Whether it helped is not known: {fact}, but a test takes {FEWEST_WINDOWS} separate windows. "
+            f"Whether it helped is not known: {fact}, but a test takes {FEWEST_WINDOWS} separate periods. "
             "Choose an earlier cut-off or a shorter horizon."
         )
-    p_value = p_lower(after, before, overlap_of(windows))
+    p_value = p_lower(after, before, overlap=1)
     if p_value < LEVEL:
         return "helped", f"Fine-tuning helped: {fact}, which is more than chance explains."
     if p_value > 1 - LEVEL:
         return "hurt", f"Fine-tuning made it worse: {fact}. Keep the base model."
     return "no evidence", f"Fine-tuning did not help measurably: {fact}, which is within chance."
+
+
+def _periods(windows: pd.DataFrame) -> np.ndarray:
+    """Series move together, so windows that begin before an earlier one has ended count with it as one."""
+    ends: list[pd.Timestamp] = []
+    for origin, end in zip(windows["origin"], windows["timestamp"], strict=True):
+        ends.append(ends[-1] if ends and origin < ends[-1] else end)
+    return np.array(ends)
 
 
 def _context(scores: pd.DataFrame) -> str:

@@ -69,3 +69,11 @@ def test_equal_models_are_seldom_told_apart_even_on_series_that_move_together(co
 
 def test_a_few_windows_give_no_verdict():
     assert judge(windows_with(np.arange(5) + 2.0, np.ones(5)))[0] == "untested"
+
+
+def test_short_windows_within_a_long_one_leave_the_other_periods_to_be_tested():
+    rng = np.random.default_rng(0)
+    daily = windows_with(*rng.uniform([[2], [1]], [[3], [2]], (2, 20)))
+    hours = pd.date_range("2020-01-05 01:00", periods=21, freq="h")
+    hourly = daily.assign(origin=hours[:-1], timestamp=hours[1:])
+    assert judge(pd.concat([daily, hourly]).sort_values("origin"))[0] == "helped"
