@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.parts.links import note_page
 from pages.parts.model import choose_model
 from pages.parts.source import choose_series
 
@@ -35,6 +36,7 @@ def main() -> None:
         for section, listed in SECTIONS.items()
     }
     chosen = st.navigation(pages, position="top")
+    note_page(chosen.title)
     with st.sidebar:
         choose_series()
         choose_model()

@@ -12,7 +12,8 @@ from .bars.series import COLUMNS, PRICES, PriceSeries
 from .errors import InputError
 from .forecasters import candles
 from .forecasters.calibrated import TRIAL_PATHS, CalibratedKronos, CalibratedPrediction
-from .forecasters.kronos import CandlePrediction, training_warning
+from .forecasters.caveats import context_warning, hindsight_warning, training_warning
+from .forecasters.kronos import CandlePrediction
 from .forecasters.lineup import lineup, raw_kronos
 from .forecasters.names import LABELS
 from .forecasters.protocol import FitFailed, Prediction, Window
@@ -78,11 +79,13 @@ class Forecast:
         low, middle, high = (
             self.kronos.quantiles[q][-1] / self.last_close - 1 for q in ("q05", "q50", "q95")
         )
+        # The quantiles' own positions, so that the chance agrees with the bands and moves smoothly.
+        levels = np.arange(1, len(ends) + 1) / (len(ends) + 1)
         return {
             "median_move": float(middle),
             "low_move": float(low),
             "high_move": float(high),
-            "chance_of_rise": float((ends > self.last_close).mean()),
+            "chance_of_rise": float(1 - np.interp(self.last_close, np.sort(ends), levels)),
             "volatility": self.kronos.variance**0.5,
             "garch_volatility": garch.variance**0.5 if garch else np.nan,
             "inconsistent_rate": self.kronos.inconsistent_rate,
@@ -146,9 +149,10 @@ def forecast(
     settings = settings or ForecastSettings()
     window = _window(series, settings, origin)
     history = window.past.iloc[-settings.lookback :]
-    warnings = lookback_warnings(history)
-    if (note := training_warning(model, window.future[:1])) and len(window.past) < len(series.bars):
-        warnings.append(note)
+    caveats = [context_warning(model, settings.lookback)]
+    if len(window.past) < len(series.bars):
+        caveats += [training_warning(model, window.future[:1]), hindsight_warning(series)]
+    warnings = [*lookback_warnings(history), *filter(None, caveats)]
 
     raw = raw_kronos(model, settings)
     kronos = raw if settings.raw else CalibratedKronos(raw)

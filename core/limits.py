@@ -11,6 +11,10 @@ MAX_RECORDS = 5_000_000
 """Forecasters times lookbacks times windows times horizon in one evaluation."""
 MAX_SAMPLED_BARS = 50_000_000
 """Windows times samples times horizon in one call, which is 1.2 GB of paths."""
+MAX_FORECAST_BARS = 2_000_000
+"""Samples times horizon in one forecast, which must fit in the cache."""
+MAX_MULTIPLICATIONS = 10**15
+"""Several hours of sampling on two cores."""
 MAX_SEED = 2**32 - 1
 
 
@@ -21,3 +25,11 @@ def check_sampling(samples: int, temperature: float, top_p: float, top_k: int, s
     require_between("The seed", seed, 0, MAX_SEED)
     if not 0 < top_p <= 1:
         raise InputError(f"top_p must be above 0 and at most 1, but it is {top_p}.")
+
+
+def check_work(multiplications: int) -> None:
+    if multiplications > MAX_MULTIPLICATIONS:
+        raise InputError(
+            f"This request is {multiplications / MAX_MULTIPLICATIONS:,.1f} times the most that is allowed, "
+            "which takes hours. Ask for fewer windows or samples, or a shorter lookback or horizon."
+        )

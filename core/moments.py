@@ -14,7 +14,7 @@ def parse_time(time: pd.Timestamp | str, name: str) -> pd.Timestamp:
         parsed = pd.NaT  # type: ignore[assignment]
     if pd.isna(parsed):
         raise InputError(f"{name} must be a time such as 2024-06-28 or 2024-06-28 15:30, not {time!r}.")
-    return parsed.tz_localize(None)
+    return parsed.tz_localize(None).as_unit("us")
 
 
 def position_at(series: PriceSeries, time: pd.Timestamp | str, name: str) -> int:

@@ -13,3 +13,8 @@ def silent(done: float, step: str) -> None:
 def part_of(progress: Progress, start: float, end: float) -> Progress:
     """The callback for a stage that spans `start` to `end` of the whole job."""
     return lambda done, step: progress(start + done * (end - start), step)
+
+
+def named(progress: Progress, step: str) -> Progress:
+    """The callback for a stage whose own words would mean little to the user."""
+    return lambda done, _: progress(done, step)

@@ -6,10 +6,10 @@ import streamlit as st
 from core.charts.compare import compare_chart
 from core.forecasting import forecast
 from core.progress import part_of
-from pages.parts.exports import show_chart, show_table
-from pages.parts.headline import side_by_side
+from pages.parts.exports import show_chart
+from pages.parts.headline import disagreement, error_sentence, show_side_by_side
 from pages.parts.messages import show_warnings, shown_as_message
-from pages.parts.model import current_model, model_named, model_names, model_title
+from pages.parts.model import current_model, current_model_name, model_named, model_names, model_title
 from pages.parts.origin import choose_origin
 from pages.parts.progress import stoppable
 from pages.parts.settings import LOOKBACK_CHOICES, forecast_settings, settings_row
@@ -20,60 +20,55 @@ settings = forecast_settings()
 origin = choose_origin(series, settings)
 
 row = settings_row()
+kinds = ["Lookbacks", "Samples", "Models"]
 varied = row.segmented_control(
-    "Compare",
-    ["Lookbacks", "Samples", "Models"],
-    default="Lookbacks",
-    required=True,
-    key="compare",
-    bind="query-params",
+    "Compare", kinds, default=kinds[0], required=True, key="compare", bind="query-params"
 )
 choices: dict[str, tuple[list, list]] = {
-    "Lookbacks": (LOOKBACK_CHOICES, [64, 128, 256]),
-    "Samples": ([1, 4, 8, 16, 32, 64, 128, 256, 512], [8, 32, 128]),
-    "Models": (model_names(), model_names()[:1]),
+    "Lookbacks": (LOOKBACK_CHOICES, [32, 256]),
+    "Samples": ([1, 4, 8, 16, 32, 64, 128, 256, 512], [8, 128]),
+    "Models": ([name for name in model_names() if name != current_model_name()], []),
 }
-titled = model_title if varied == "Models" else str
-values = row.multiselect(
-    varied, *choices[varied], titled, max_selections=5, key=f"compare_{varied.lower()}", bind="query-params"
+others = row.multiselect(
+    f"Other {varied.lower()}",
+    *choices[varied],
+    model_title if varied == "Models" else str,
+    max_selections=4,
+    key=f"compare_{varied.lower()}",
+    bind="query-params",
 )
 # Calibration draws them all towards the same forecast, so the differences show best raw.
-settings = replace(
-    settings, raw=row.toggle("Raw", True, key="compare_raw", bind="query-params", help="Without calibration.")
-)
+raw = row.toggle("Raw", True, key="compare_raw", bind="query-params", help="Without calibration.")
 show_bands = row.toggle("90% bands", True, key="compare_bands", bind="query-params")
-if not values:
-    st.info("Choose at least one to compare.")
-    st.stop()
+settings = replace(settings, raw=raw)
 
-with shown_as_message():
+with st.container(), shown_as_message():
+    model = current_model()
     if varied == "Models":
-        plans = {model.label: (model, settings) for model in map(model_named, values)}
+        plans = {each.label: (each, settings) for each in [model, *map(model_named, others)]}
     else:
-        field, model = {"Lookbacks": "lookback", "Samples": "samples"}[varied], current_model()
+        field = {"Lookbacks": "lookback", "Samples": "samples"}[varied]
+        if field == "lookback" and max(others, default=0) > (seen := len(series.bars.loc[:origin])):
+            st.caption(f"Lookbacks above {seen} are left out, since no more bars come before this origin.")
+            others = [lookback for lookback in others if lookback <= seen]
+        values = sorted({getattr(settings, field), *others})
         plans = {
-            f"{field.capitalize()} {value}": (model, replace(settings, **{field: value})) for value in values
+            f"{field.capitalize()} {each}": (model, replace(settings, **{field: each})) for each in values
         }
     with stoppable("comparing") as progress:
         results = {
-            name: forecast(
-                series, *plan, origin, part_of(progress, place / len(plans), (place + 1) / len(plans))
-            )
-            for place, (name, plan) in enumerate(plans.items())
+            name: forecast(series, *plan, origin, part_of(progress, at / len(plans), (at + 1) / len(plans)))
+            for at, (name, plan) in enumerate(plans.items())
         }
 
+st.markdown(disagreement(list(results.values())))
 show_warnings(list(dict.fromkeys(warning for result in results.values() for warning in result.warnings)))
-subtitle = (
-    f"Unless the legend says otherwise: {next(iter(results.values())).model_label} · {settings.describe()}"
-)
+subtitle = f"Unless the legend says otherwise: {model.label} · {settings.describe()}"
 show_chart(
     compare_chart(results, subtitle, show_bands),
     "comparison",
     "Several Kronos forecasts from one origin, beside the baselines",
-    {
-        "Numbers": lambda: pd.concat(
-            {name: result.table for name, result in results.items()}, names=["forecast"]
-        )
-    },
+    {"Numbers": lambda: pd.concat({name: each.table for name, each in results.items()}, names=["forecast"])},
 )
-show_table(side_by_side(results), "comparison_figures", "Each forecast's headline figures")
+show_side_by_side(results)
+st.caption(error_sentence(next(iter(results.values())), baselines_only=True))

@@ -29,7 +29,9 @@ with st.container(), shown_as_message():
         preview = st.empty()
         if calibration_is_slow(series, model, settings, origin):
             with preview.container():
-                show_preview(forecast(series, model, replace(settings, raw=True), origin), show_paths)
+                show_preview(
+                    forecast(series, model, replace(settings, raw=True), origin, progress), show_paths
+                )
         result = forecast(series, model, settings, origin, progress)
         preview.empty()
 

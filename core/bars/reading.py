@@ -137,9 +137,11 @@ def prepare(rows: Rows, name: str, options: ReadOptions) -> Reading:
         (options.repair, repairs.mend),
         (options.resample, lambda bars: resample(bars, str(options.resample))),
     ]
+    hindsight = False
     for wanted, step in steps:
         if wanted:
             bars, told = step(bars)
             notices += told
+            hindsight |= bool(told) and step in (repairs.adjust_splits, repairs.mend)
     exchange = exchange_code(options.exchange) if options.exchange else None
-    return Reading(PriceSeries(name, bars, exchange), notices, rows, found)
+    return Reading(PriceSeries(name, bars, exchange, hindsight), notices, rows, found)

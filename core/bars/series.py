@@ -15,6 +15,8 @@ class PriceSeries:
     name: str
     bars: pd.DataFrame
     exchange: str | None = None
+    hindsight: bool = False
+    """Whether bars were dropped or changed in the light of later ones."""
 
     @cached_property
     def digest(self) -> str:

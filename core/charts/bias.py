@@ -25,7 +25,8 @@ def pull(result: Evaluation) -> go.Figure:
         "What happened": ("actual_move", measured.actual_slope, measured.actual_correlation, ORANGE),
     }
     titles = [
-        f"{name}: slope {slope:+.2f}, correlation {r:+.2f}" for name, (_, slope, r, _) in panels.items()
+        name + f": slope {slope:+.2f}, correlation {r:+.2f}" * bool(np.isfinite(r))
+        for name, (_, slope, r, _) in panels.items()
     ]
     figure = _panels(
         "Return against the gap to the window mean", result.describe(), titles, shared_yaxes=True

@@ -1,5 +1,6 @@
 """The forecast beside its baselines."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,9 @@ def forecast_chart(result: Forecast, show_paths: bool = False) -> go.Figure:
         Timeline(result.history, result.future),
         result.kronos.quantiles,
     )
+    drawn = replace(result.settings, samples=len(result.kronos.closes))
     title = f"{result.series_name}: forecast from {moment(result.origin)} ({result.label})"
-    figure = new_figure(title, f"Model: {result.model_label} · {result.settings.describe()}", height=560)
+    figure = new_figure(title, f"Model: {result.model_label} · {drawn.describe()}", height=560)
     mean = np.full(len(timeline.labels), history["close"].mean())
     figure.add_traces(
         [

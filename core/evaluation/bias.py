@@ -22,6 +22,8 @@ class Pull:
     move_ratio: float
     """The mean size of predicted moves, over that of actual ones."""
     is_pulled: bool
+    is_judged: bool
+    """False with too few separate windows."""
 
     def describe(self) -> str:
         if np.isnan(self.correlation + self.actual_correlation):
@@ -31,6 +33,8 @@ class Pull:
             if self.is_pulled
             else "No strong pull to the window mean"
         )
+        if not self.is_judged:
+            lead = "There are too few separate windows to judge the pull"
         return (
             f"{lead}: its forecasts close {self.slope:.0%} of the gap (correlation {self.correlation:+.2f}), "
             f"while real prices closed {self.actual_slope:.0%} ({self.actual_correlation:+.2f})."
@@ -46,5 +50,11 @@ def pull_of(windows: pd.DataFrame) -> Pull:
     )
     pulled = enough(windows) and own > STRONG_CORRELATION and slope > actual_slope + EXCESS_SLOPE
     return Pull(
-        slope, own, actual_slope, real, float(abs(predicted).mean() / (abs(actual).mean() or np.nan)), pulled
+        slope,
+        own,
+        actual_slope,
+        real,
+        float(abs(predicted).mean() / (abs(actual).mean() or np.nan)),
+        pulled,
+        enough(windows),
     )

@@ -17,6 +17,11 @@ SCORES = {
     "mae_ratio": Score(
         "MAE ratio", ".3f", "Mean absolute error over that of repeating the last close. Below 1 is better."
     ),
+    "mae_p_value": Score(
+        "p",
+        ".2f",
+        "The Diebold-Mariano p-value for a lower MAE than persistence's. Small is evidence of skill.",
+    ),
     "direction_hit": Score(
         "Direction", ".0%", "Share of windows in which the move to the last step had the predicted sign."
     ),
@@ -39,7 +44,10 @@ SCORES = {
         "Error in realised variance, over that of repeating the last horizon's. Below 1 is better.",
     ),
     "qlike": Score(
-        "QLIKE", ".3f", "A loss for variance forecasts that punishes too low a guess most. Lower is better."
+        "QLIKE",
+        ".3f",
+        "A loss for variance forecasts that punishes too low a guess most. Lower is better. "
+        "It leaves out windows with no move.",
     ),
     "inconsistent_rate": Score(
         "Inconsistent candles",
@@ -67,6 +75,6 @@ def readable(scores: pd.DataFrame, names: list[str] | None = None, intervals: bo
     for name in "model", "lookback", "windows":
         if name in scores and scores[name].nunique() > 1:
             columns[name.capitalize()] = scores[name]
-    for name in names or SCORES:
+    for name in names or [name for name in SCORES if name in scores]:
         columns[SCORES[name].label] = scores.apply(text, axis=1, name=name)
     return pd.DataFrame(columns)

@@ -1,4 +1,4 @@
-"""Where to forecast from. Only the count of bars and their times decide, never a price."""
+"""Where to forecast from. No price after an origin has a say in choosing it."""
 
 import numpy as np
 
@@ -37,3 +37,13 @@ def choose_origins(series: PriceSeries, settings: EvaluationSettings) -> list[in
         drawn = np.random.default_rng(settings.forecast.seed).choice(len(fitting), count, replace=False)
         return [fitting[place] for place in np.sort(drawn)]
     return list(fitting[-count:])
+
+
+def moving_origins(series: PriceSeries, origins: list[int], lookback: int) -> list[int]:
+    """Those whose lookback is not flat."""
+    closes = series.bars["close"].to_numpy()
+    if moving := [origin for origin in origins if np.ptp(closes[origin + 1 - lookback : origin + 1]) > 0]:
+        return moving
+    raise InputError(
+        f"The close of {series.name} is flat over every lookback, so there is nothing to forecast from."
+    )

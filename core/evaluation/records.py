@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .. import memo
+from .. import limits, memo
 from ..bars.series import PriceSeries
 from ..forecasters.calibrated import CalibratedKronos
 from ..forecasters.kronos import RawKronos
@@ -14,7 +14,7 @@ from ..forecasters.lineup import lineup
 from ..forecasters.names import LABELS
 from ..forecasters.protocol import QUANTILES, FitFailed, Forecaster, Window, realised_variance
 from ..forecasters.simple import recent_variance
-from ..progress import Progress, part_of
+from ..progress import Progress, named, part_of
 from .metrics import crps
 from .settings import EvaluationSettings
 
@@ -37,6 +37,8 @@ def run_windows(
 ) -> tuple[pd.DataFrame, dict[str, list[FitFailed]]]:
     """The records, and each forecaster's failures. A failed window has no rows under that forecaster."""
     horizon, closes = settings.forecast.horizon, series.bars["close"].to_numpy()
+    work = sum(model.work(each, horizon, settings.forecast.samples) for each in settings.by_lookback)
+    limits.check_work(len(origins) * work)
     windows = [Window.at(series, origin, horizon) for origin in origins]
     actual = np.stack([closes[origin + 1 : origin + 1 + horizon] for origin in origins])
     chunk = int(np.clip(_CHUNK_BARS // (settings.forecast.samples * horizon), 1, 16))
@@ -72,11 +74,12 @@ def _walk(
 ) -> tuple[np.ndarray, list[FitFailed]]:
     said, failed = np.full((*actual.shape, len(_SAID)), np.nan), []
     for at, window in enumerate(windows):
-        progress(at / len(windows), f"{LABELS[forecaster.name]}: window {at + 1} of {len(windows)}")
+        step = named(progress, f"{LABELS[forecaster.name]}: window {at + 1} of {len(windows)}")
+        step(at / len(windows), "")
         if at % chunk == 0 and isinstance(forecaster, RawKronos | CalibratedKronos):
             new = [each for each in windows[at : at + chunk] if memo.recall(_key(forecaster, each)) is None]
             if new:
-                forecaster.prepare(new, part_of(progress, at / len(windows), (at + 1) / len(windows)))
+                forecaster.prepare(new, part_of(step, at / len(windows), (at + 1) / len(windows)))
         try:
             said[at] = _said(forecaster, window, actual[at])
         except FitFailed as failure:

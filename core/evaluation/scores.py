@@ -23,10 +23,10 @@ def scoreboard(windows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def price_p_value(windows: pd.DataFrame) -> float:
-    """For beating persistence. Errors are shares of the last close, so that dear years do not rule."""
-    errors = (windows[name] / windows["last_close"] for name in ("error", "persistence_error"))
-    return significance.p_lower(next(errors), next(errors), significance.overlap_of(windows))
+def price_p_value(windows: pd.DataFrame, allowance: float = 1) -> float:
+    """For beating `allowance` times persistence's error, both as shares of the last close."""
+    own, rival = (windows[name] / windows["last_close"] for name in ("error", "persistence_error"))
+    return significance.p_lower(own, allowance * rival, significance.overlap_of(windows))
 
 
 def by_step(records: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from . import metrics
 
@@ -65,3 +66,17 @@ def _p_below_zero(lead: np.ndarray) -> float:
     ]
     test = max(tests, key=lambda test: test.pvalue)
     return test.pvalue / 2 if test.statistic < 0 else 1 - test.pvalue / 2
+
+
+def p_coverage(covered: pd.Series, level: float, overlap: int) -> tuple[float, float]:
+    """The p-values for a band holding less than `level`, and more. `covered` is each window's share.
+
+    A binomial test, on as many independent closes as would give the shares their spread.
+    """
+    if len(covered) < FEWEST_WINDOWS * overlap:
+        return np.nan, np.nan
+    share, count = covered.mean(), len(covered) / overlap
+    if covered.var() > 0:
+        count *= np.clip(share * (1 - share) / covered.var(ddof=0), 1, 3)
+    held, missed = count * share, count * (1 - share)
+    return special.betainc(missed, held + 1, 1 - level), special.betainc(held, missed + 1, level)

@@ -11,11 +11,12 @@ from .. import limits
 from ..bars.series import PriceSeries
 from ..progress import Progress, part_of, silent
 from .metrics import by_window
-from .origins import choose_origins, fitting_origins
+from .origins import choose_origins, fitting_origins, moving_origins
 from .records import run_windows
 from .scores import point_scores
 from .settings import USUAL_WINDOWS, EvaluationSettings
-from .significance import FEWEST_WINDOWS
+from .significance import FEWEST_WINDOWS, overlap_of, p_lower
+from .verdict import LEVEL
 
 if TYPE_CHECKING:
     from ..kronos.model import Kronos
@@ -51,17 +52,18 @@ class Sweep:
         losses = own.pivot_table("crps", ["origin", "timestamp"], "lookback")
         later = losses.iloc[len(losses) // 2 :]
         earlier = losses[losses.index.get_level_values("timestamp") <= later.index[0][0]]
-        if losses.shape[1] < 2 or len(earlier) < FEWEST_WINDOWS // 2:
+        if losses.shape[1] < 2 or len(earlier) < FEWEST_WINDOWS:
             return None
         best, check = int(earlier.mean().idxmin()), later.mean()
         ratio, rank = check[best] / check.drop(best).mean(), int(check.rank(method="min")[best])
-        confirmed = bool(ratio < 1 and rank <= (len(check) + 1) // 2)
+        p_value = p_lower(later[best], later.drop(columns=best).mean(axis=1), overlap_of(later.reset_index()))
+        confirmed = bool(p_value < LEVEL and rank <= (len(check) + 1) // 2)
         return Recommendation(
             best,
             confirmed,
-            f"A lookback of {best} had the lowest CRPS on the earlier {len(earlier)} windows. "
-            f"The later {len(later)} {'bear that out' if confirmed else 'do not bear that out'}: "
-            f"there it ranked {rank} of {len(check)}, with {ratio:.2f} times the others' loss.",
+            f"A lookback of {best} had the lowest CRPS on the earlier {len(earlier)} windows. On the later "
+            f"{len(later)} it ranked {rank} of {len(check)}, with {ratio:.2f} times the others' loss, which "
+            + ("confirms it." if confirmed else "is no clear advantage."),
         )
 
 
@@ -82,10 +84,12 @@ def sweep(
     longest = max(plans, key=lambda plan: plan.lookbacks[-1])
     if fitting := len(fitting_origins(series, longest)):
         longest = replace(longest, windows=min(settings.windows or USUAL_WINDOWS, fitting))
-    origins = choose_origins(series, longest)
+    origins = moving_origins(
+        series, choose_origins(series, longest), min(plan.lookbacks[0] for plan in plans)
+    )
     tables = []
     for place, (model, plan) in enumerate(zip(models, plans, strict=True)):
         share = part_of(progress, place / len(models), (place + 1) / len(models))
         records, _ = run_windows(series, model, plan, origins, share)
-        tables.append(by_window(records).assign(model=model.name))
+        tables.append(by_window(records).assign(model=model.label))
     return Sweep(pd.concat(tables, ignore_index=True))

@@ -10,7 +10,7 @@ from scipy import stats
 from ..bars.series import PriceSeries
 from ..forecasters import candles
 from ..forecasters.kronos import in_workable_units
-from .origins import choose_origins
+from .origins import choose_origins, moving_origins
 from .settings import EvaluationSettings
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ class TokenReport:
 
 
 def inspect_tokens(series: PriceSeries, model: "Kronos", settings: EvaluationSettings) -> TokenReport:
-    lookback, origins = settings.forecast.lookback, choose_origins(series, settings)
+    lookback = settings.forecast.lookback
+    origins = moving_origins(series, choose_origins(series, settings), lookback)
     chosen = origins[:: -len(origins) // MOST_WINDOWS][::-1]
     histories = [series.bars.iloc[origin + 1 - lookback : origin + 1] for origin in chosen]
     tokens, decoded = [], []

@@ -9,7 +9,7 @@ import pandas as pd
 from ..forecasters.names import LABELS
 from .bias import pull_of
 from .scores import point_scores, price_p_value
-from .significance import FEWEST_WINDOWS, enough, overlap_of, p_lower
+from .significance import FEWEST_WINDOWS, enough, overlap_of, p_coverage, p_lower
 
 LEVEL = 0.05
 """The most often that a verdict may claim any skill where there is none."""
@@ -28,7 +28,7 @@ class Finding:
     lookback: int
 
 
-def findings(windows: pd.DataFrame) -> list[Finding]:
+def findings(windows: pd.DataFrame, samples: int) -> list[Finding]:
     """From `metrics.by_window`. A topic whose forecasters were not run is left out."""
     level = LEVEL / CLAIMS / windows["lookback"].nunique()
     found = []
@@ -40,10 +40,10 @@ def findings(windows: pd.DataFrame) -> list[Finding]:
         if not kronos:
             continue
         topics = {
-            "Price": _price(kronos, level),
+            "Price": _price(kronos, level, samples),
             "Direction": _direction(kronos[-1], level),
             **({"Volatility": _volatility(kronos[0], rivals, level)} if rivals else {}),
-            "Bands": _bands(kronos),
+            "Bands": _bands(kronos, samples),
         }
         found += [Finding(topic, outcome, text, int(lookback)) for topic, (outcome, text) in topics.items()]
     return found
@@ -71,15 +71,19 @@ def _outcome(p_better: float, p_worse: float, level: float) -> Outcome:
     return "better" if p_better < level else "worse" if p_worse < LEVEL / 2 else "no evidence"
 
 
+def _is_raw(windows: pd.DataFrame) -> bool:
+    return windows["forecaster"].iloc[0] == "kronos_raw"
+
+
 def _label(windows: pd.DataFrame) -> str:
-    return "raw Kronos" if windows["forecaster"].iloc[0] == "kronos_raw" else "calibrated Kronos"
+    return "raw Kronos" if _is_raw(windows) else "calibrated Kronos"
 
 
 def _sentence(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _price(kronos: list[pd.DataFrame], level: float) -> tuple[Outcome, str]:
+def _price(kronos: list[pd.DataFrame], level: float, samples: int) -> tuple[Outcome, str]:
     outcomes, sentences = [], []
     for windows in kronos:
         ratio, p_value = point_scores(windows)["mae_ratio"], price_p_value(windows)
@@ -88,12 +92,16 @@ def _price(kronos: list[pd.DataFrame], level: float) -> tuple[Outcome, str]:
                 "no evidence",
                 "The price never moved after these origins, so there is no evidence either way.",
             )
-        outcome = _outcome(p_value if ratio < 1 else 1, 1 - p_value if ratio > 1 else 1, level)
+        # The median of a few paths is noisy, which even a perfect model pays for.
+        noise = (1 + np.pi / 2 / samples) ** 0.5 if _is_raw(windows) else 1
+        p_worse = 1 - price_p_value(windows, noise) if ratio > noise else 1
+        outcome = _outcome(p_value if ratio < 1 else 1, p_worse, level)
         judged = f"{_label(windows)} is {outcome} than repeating the last close"
         if outcome == "no evidence":
             judged = f"no evidence either way between {_label(windows)} and repeating the last close"
+        alone = f"; the noise of {samples} paths alone gives {noise:.3f}" * (noise > 1 and ratio > 1)
         outcomes.append(outcome)
-        sentences.append(_sentence(f"{judged} ({ratio:.3f} times the error)."))
+        sentences.append(_sentence(f"{judged} ({ratio:.3f} times the error{alone})."))
     if (pull := pull_of(kronos[-1])).is_pulled:
         sentences.append(
             f"{_sentence(_label(kronos[-1]))} is pulled to the window mean "
@@ -146,19 +154,21 @@ def _volatility(windows: pd.DataFrame, rivals: dict[str, pd.DataFrame], level: f
     )
 
 
-def _bands(kronos: list[pd.DataFrame]) -> tuple[Outcome, str]:
+def _bands(kronos: list[pd.DataFrame], samples: int) -> tuple[Outcome, str]:
     outcomes: list[Outcome] = []
     sentences = []
     for windows in kronos:
         covered = windows["covered_90"]
-        p_narrow = p_lower(covered, np.full(len(covered), 0.9), overlap_of(windows))
-        outcome: Outcome = "no evidence" if np.isnan(p_narrow) else "sound"
-        # A small miss is of no consequence, however sure we are of it.
-        if min(p_narrow, 1 - p_narrow) < LEVEL / 2 and abs(covered.mean() - 0.9) > 0.03:
-            outcome = "too narrow" if p_narrow < 0.5 else "too wide"
+        # The whole range of n paths holds (n - 1) / (n + 1) of outcomes.
+        level = min(0.9, (samples - 1) / (samples + 1)) if _is_raw(windows) else 0.9
+        p_narrow, p_wide = p_coverage(covered, level, overlap_of(windows))
+        outcome: Outcome = "no evidence" if np.isnan(p_narrow) or level < 0.9 else "sound"
+        if min(p_narrow, p_wide) < LEVEL / 2:
+            outcome = "too narrow" if p_narrow < p_wide else "too wide"
         remark = {"no evidence": "", "sound": ", within chance of its level"}.get(
             outcome, f", so it is {outcome}"
         )
+        remark += f" ({samples} paths can reach only {level:.0%})" * (level < 0.9)
         outcomes.append(outcome)
         sentences.append(f"The 90% band of {_label(windows)} held {covered.mean():.0%} of closes{remark}.")
     return outcomes[0], " ".join(sentences)

@@ -8,13 +8,11 @@ import pandas as pd
 
 from ..bars.audit import lookback_warnings
 from ..bars.series import PriceSeries
-from ..errors import InputError
-from ..forecasters.kronos import training_warning
+from ..forecasters.caveats import context_warning, hindsight_warning, training_warning
 from ..forecasters.names import LABELS
-from ..forecasters.protocol import Window
 from ..progress import Progress, silent
 from . import metrics, verdict
-from .origins import choose_origins
+from .origins import choose_origins, moving_origins
 from .records import run_windows
 from .scores import scoreboard
 from .settings import EvaluationSettings
@@ -41,7 +39,7 @@ class Evaluation:
 
     @cached_property
     def findings(self) -> list[verdict.Finding]:
-        return verdict.findings(self.windows)
+        return verdict.findings(self.windows, self.settings.forecast.samples)
 
     @property
     def verdict(self) -> str:
@@ -79,11 +77,7 @@ def evaluate(
     """Finished windows are kept in memory, so more windows or another lookback cost only the new work."""
     settings = settings or EvaluationSettings()
     horizon, chosen = settings.forecast.horizon, choose_origins(series, settings)
-    origins = [at for at in chosen if not Window.at(series, at, horizon).is_flat(min(settings.by_lookback))]
-    if not origins:
-        raise InputError(
-            f"The close of {series.name} is flat over every lookback, so there is nothing to forecast from."
-        )
+    origins = moving_origins(series, chosen, min(settings.by_lookback))
     records, failures = run_windows(series, model, settings, origins, progress)
     if records.empty:
         raise next(iter(failures.values()))[0]
@@ -102,6 +96,14 @@ def evaluate(
             "These windows hold a possible split, spike or bad price, which can rule the scores. "
             "Audit the file."
         )
-    if note := training_warning(model, pd.DatetimeIndex(series.bars.index[[at + 1 for at in origins]])):
-        warnings.append(note)
+    if still := records.loc[records["realised_variance"] == 0, "origin"].nunique():
+        warnings.append(
+            f"The close never moved in {still} windows. QLIKE is undefined there and leaves them out."
+        )
+    caveats = (
+        context_warning(model, max(settings.by_lookback)),
+        hindsight_warning(series),
+        training_warning(model, pd.DatetimeIndex(series.bars.index[[at + 1 for at in origins]])),
+    )
+    warnings += filter(None, caveats)
     return Evaluation(series.name, model.label, settings, records, warnings)

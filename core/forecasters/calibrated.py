@@ -75,7 +75,7 @@ class CalibratedKronos:
         """Sample all that these windows need in batches now."""
         trials = self.trials_to_run(windows)
         share = len(trials) * TRIAL_PATHS / (len(trials) * TRIAL_PATHS + len(windows) * self._paths.samples)
-        self._trials.prepare(trials, part_of(progress, 0, share), "Calibrating on earlier window")
+        self._trials.prepare(trials, part_of(progress, 0, share), "Calibrating on earlier windows")
         self._paths.prepare(windows, part_of(progress, share, 1))
 
     def trials_to_run(self, windows: Sequence[Window]) -> list[Window]:

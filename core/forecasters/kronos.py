@@ -10,14 +10,15 @@ import pandas as pd
 
 from .. import memo
 from ..bars.series import COLUMNS
-from ..progress import Progress, silent
+from ..progress import Progress, named, part_of, silent
 from . import candles
 from .protocol import LEAST_VARIANCE, Prediction, Window, realised_variance
 
 if TYPE_CHECKING:
     from ..kronos.model import Kronos
 
-_PATHS_BETWEEN_REPORTS = 128
+_PATHS_AT_ONCE = 128
+"""Each batch is cached as it ends, so that stopping loses little."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,23 +59,21 @@ class RawKronos:
             unrepaired=unrepaired,
         )
 
-    def prepare(
-        self, windows: Sequence[Window], progress: Progress = silent, step: str = "Sampling window"
-    ) -> None:
+    def prepare(self, windows: Sequence[Window], progress: Progress = silent, step: str = "Sampling") -> None:
         """Sample these windows in batches now, which is faster than one by one in `predict`."""
         new = [window for window in windows if memo.recall((self.key, window.key)) is None]
-        size = max(1, _PATHS_BETWEEN_REPORTS // self.samples)
+        size = max(1, _PATHS_AT_ONCE // self.samples)
         for start in range(0, len(new), size):
-            progress(start / len(new), f"{step} {start + 1} of {len(new)}")
-            self._sample(new[start : start + size])
+            within = part_of(progress, start / len(new), min(1, (start + size) / len(new)))
+            self._sample(new[start : start + size], named(within, step))
 
-    def _sample(self, windows: Sequence[Window]) -> list[np.ndarray]:
+    def _sample(self, windows: Sequence[Window], progress: Progress = silent) -> list[np.ndarray]:
         histories, units = zip(
             *(in_workable_units(window.past.iloc[-self.lookback :]) for window in windows), strict=True
         )
         futures = [window.future for window in windows]
         paths = self.model.sample_many(
-            histories, futures, self.samples, self.temperature, self.top_p, 0, self.seed
+            histories, futures, self.samples, self.temperature, self.top_p, 0, self.seed, progress
         )
         return [
             memo.keep((self.key, window.key), sampled * unit)
@@ -101,14 +100,3 @@ def in_workable_units(history: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
         # What the model returns for an absent volume is rounding noise, half of it negative.
         units[candles.VOLUME :] = 0
     return history, units
-
-
-def training_warning(model: "Kronos", first_steps: pd.DatetimeIndex) -> str | None:
-    """`first_steps` holds the first predicted time of each window."""
-    if model.trained_until is None or not (seen := int((first_steps <= model.trained_until).sum())):
-        return None
-    which = "this origin falls" if len(first_steps) == 1 else f"{seen} of the {len(first_steps)} origins fall"
-    return (
-        f"The training data of {model.name} runs to {model.trained_until:%Y-%m-%d}, and {which} before that. "
-        "It may have seen these markets on these dates, so the result is not strictly out of sample."
-    )

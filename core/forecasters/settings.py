@@ -24,6 +24,7 @@ class ForecastSettings:
         require_between("The horizon", self.horizon, 1, limits.MAX_HORIZON)
         require_between("The moving average's window", self.average_span, 1, limits.MAX_LOOKBACK)
         limits.check_sampling(self.samples, self.temperature, self.top_p, 0, self.seed)
+        require_between("Samples times horizon", self.samples * self.horizon, 1, limits.MAX_FORECAST_BARS)
 
     def describe(self) -> str:
         """For a chart's subtitle."""

@@ -83,11 +83,11 @@ def read_facts(folder: Path, config: PredictorConfig) -> ModelFacts:
     context = record.get("max_context", twin.max_context if twin else DEFAULT_CONTEXT)
     if not isinstance(context, int) or context < 2:
         raise InputError(f"max_context in {path} must be a whole number of at least 2, not {context!r}.")
-    if record.get("trained_until") is None:
+    if not record.get("trained_until"):
         # A folder in an official shape is most likely a copy of the official weights.
         return ModelFacts(context, OFFICIAL_TRAINED_UNTIL if twin else None, record)
     try:
-        return ModelFacts(context, pd.Timestamp(record["trained_until"]).tz_localize(None), record)
+        return ModelFacts(context, pd.Timestamp(str(record["trained_until"])).tz_localize(None), record)
     except (TypeError, ValueError) as error:
         raise InputError(f"trained_until in {path} is not a date: {record['trained_until']!r}.") from error
 

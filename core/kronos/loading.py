@@ -1,5 +1,6 @@
 """From a model's name or folder to a model that can sample."""
 
+import os
 from pathlib import Path
 
 from ..errors import InputError
@@ -37,8 +38,9 @@ def load_kronos(
 def find_folder(model: str | Path) -> Path:
     if model == catalogue.BUNDLED:
         return catalogue.BUNDLED_FOLDER
-    for folder in Path(model).expanduser(), catalogue.models_folder() / model:
-        if folder.is_dir():
+    # Unlike pathlib's, these two do not raise for an unknown user or a name that is too long.
+    for folder in Path(os.path.expanduser(model)), catalogue.models_folder() / model:  # noqa: PTH111
+        if os.path.isdir(folder):  # noqa: PTH112
             return folder.resolve()
     names = ", ".join([catalogue.BUNDLED, *catalogue.OFFICIAL, *(own.name for own in catalogue.own_models())])
     raise InputError(

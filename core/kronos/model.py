@@ -11,6 +11,7 @@ import torch
 
 from .. import limits
 from ..errors import InputError, require_between
+from ..progress import Progress, part_of, silent
 from .catalogue import BUNDLED, ModelFacts
 from .config import BAR_WIDTH
 from .inputs import Scale, clock_fields, six_columns
@@ -57,7 +58,11 @@ class Kronos:
         """Roughly how many multiplications one window takes."""
         slid_steps = min(horizon, max(0, lookback + horizon - self.max_context))
         bars = (1 + slid_steps / 2) * (min(lookback, self.max_context) + horizon * samples)
-        return int(bars * sum(weight.numel() for weight in self.predictor.parameters()))
+        return int(bars * self._weights)
+
+    @cached_property
+    def _weights(self) -> int:
+        return sum(weight.numel() for weight in self.predictor.parameters())
 
     def sample(
         self,
@@ -81,6 +86,7 @@ class Kronos:
         top_p: float = 1.0,
         top_k: int = 0,
         seed: int = 0,
+        progress: Progress = silent,
     ) -> np.ndarray:
         """(windows, samples, horizon, 6). Each window gets the paths that `sample` gives it alone."""
         limits.check_sampling(samples, temperature, top_p, top_k, seed)
@@ -88,7 +94,7 @@ class Kronos:
         horizon = len(futures[0])
         paths = np.empty((len(histories), samples, horizon, BAR_WIDTH), np.float32)
 
-        by_length = defaultdict(list)
+        by_length, done = defaultdict(list), 0
         for window, history in enumerate(histories):
             by_length[len(history)].append(window)
         for lookback, windows in by_length.items():
@@ -101,7 +107,9 @@ class Kronos:
                     samples,
                     Drawing(temperature, top_p, top_k),
                     seed,
+                    part_of(progress, done / len(paths), (done + len(batch)) / len(paths)),
                 )
+                done += len(batch)
         return paths
 
     @torch.no_grad()
@@ -120,6 +128,7 @@ class Kronos:
         samples: int,
         how: Drawing,
         seed: int,
+        progress: Progress,
     ) -> list[np.ndarray]:
         values = [six_columns(history) for history in histories]
         scales = [Scale.of(window) for window in values]
@@ -136,7 +145,7 @@ class Kronos:
             np.random.default_rng([seed, origin]) for origin in times[:, bars.shape[1] - 1].view(np.uint64)
         ]
         luck = np.stack([stream.random((samples, len(futures[0]), 2), np.float32) for stream in streams])
-        paths = self.sampler.sample(bars, clock, luck, how)
+        paths = self.sampler.sample(bars, clock, luck, how, progress)
         return [scale.restore(window) for scale, window in zip(scales, paths, strict=True)]
 
     def _check_windows(
@@ -155,6 +164,7 @@ class Kronos:
             require_between("The lookback", len(history), 1, limits.MAX_LOOKBACK)
         total = len(histories) * samples * horizon
         require_between("Windows times samples times horizon", total, 1, limits.MAX_SAMPLED_BARS)
+        limits.check_work(sum(self.work(len(history), horizon, samples) for history in histories))
 
 
 def _wall_clock(times: pd.Index) -> np.ndarray:

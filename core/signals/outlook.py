@@ -9,7 +9,8 @@ import pandas as pd
 from .. import memo
 from ..bars.series import PriceSeries
 from ..errors import InputError
-from ..forecasters.kronos import RawKronos, training_warning
+from ..forecasters.caveats import training_warning
+from ..forecasters.kronos import RawKronos
 from ..forecasters.protocol import Window
 from ..progress import Progress
 from .features import WARM_UP

@@ -13,10 +13,11 @@ from core.evaluation.tokens import inspect_tokens
 from .evaluation_view import show_scores
 from .exports import show_chart
 from .figures import Figure, show_figures
+from .links import set_next
 from .messages import plain, shown_as_message
 from .model import current_model, current_model_name, model_named, model_names, model_title
 from .progress import stoppable
-from .settings import LOOKBACK_CHOICES, set_next
+from .settings import LOOKBACK_CHOICES
 
 
 def show_sweep(series: PriceSeries, settings: EvaluationSettings) -> None:
@@ -39,7 +40,7 @@ def show_sweep(series: PriceSeries, settings: EvaluationSettings) -> None:
         with stoppable("sweep") as progress:
             result = sweep(series, models, replace(settings, lookbacks=tuple(lookbacks)), progress)
 
-    if advice := result.recommend(models[0].name):
+    if advice := result.recommend(models[0].label):
         (st.success if advice.confirmed else st.info)(plain(advice.text), icon=":material/recommend:")
         st.button(
             f"Use a lookback of {advice.lookback}",
@@ -49,7 +50,7 @@ def show_sweep(series: PriceSeries, settings: EvaluationSettings) -> None:
             disabled=advice.lookback == settings.forecast.lookback,
         )
     else:
-        st.caption("A recommendation takes at least two lookbacks and twelve separate windows.")
+        st.caption("A recommendation takes at least two lookbacks and 24 separate windows.")
     forecast, windows = settings.forecast, result.windows["origin"].nunique()
     drawing = f"{forecast.horizon} bars out, {forecast.samples} paths, seed {forecast.seed}"
     subtitle = f"{series.name} · {drawing} · {windows} windows"

@@ -10,10 +10,11 @@ from core.evaluation.origins import fitting_origins
 from core.evaluation.settings import USUAL_WINDOWS, EvaluationSettings
 from core.evaluation.walk_forward import Evaluation, evaluate
 
+from .links import in_url
 from .messages import shown_as_message
 from .model import current_model
 from .progress import stoppable
-from .settings import forecast_settings, in_url, settings_row
+from .settings import forecast_settings, settings_row
 
 
 def evaluation_settings(series: PriceSeries) -> EvaluationSettings:

@@ -3,9 +3,11 @@
 import math
 
 import pandas as pd
+import streamlit as st
 
 from core.forecasting import Forecast
 
+from .exports import show_table
 from .figures import Figure, show_figures
 
 
@@ -22,14 +24,28 @@ def show_headline(result: Forecast) -> None:
     show_figures(*_figures(result))
 
 
-def side_by_side(results: dict[str, Forecast]) -> pd.DataFrame:
-    rows = {
-        name: {figure.label: figure.value for figure in _figures(result)} for name, result in results.items()
-    }
+def show_side_by_side(results: dict[str, Forecast]) -> None:
+    rows, meanings = {}, {}
     for name, result in results.items():
+        figures = list(_figures(result))
         if result.errors:
-            rows[name]["Mean error"] = percent(result.errors[result.label])
-    return pd.DataFrame(rows).T.rename_axis("Forecast")
+            text = "The median's mean absolute error against what happened, as a share of the last close."
+            figures.append(Figure("Mean error", percent(result.errors[result.label]), text))
+        rows[name] = {figure.label: figure.value for figure in figures}
+        meanings = {figure.label: st.column_config.TextColumn(help=figure.help) for figure in figures}
+    table = pd.DataFrame(rows).T.rename_axis("Forecast")
+    show_table(table, "comparison_figures", "Each forecast's headline figures", column_config=meanings)
+
+
+def disagreement(results: list[Forecast]) -> str:
+    if len(results) == 1:
+        return "Choose others above to draw them beside this forecast."
+    moves = [result.figures["median_move"] for result in results]
+    agreed = "agree" if min(moves) * max(moves) > 0 else "disagree"
+    return (
+        f"They **{agreed} on the direction**: their median moves run from {percent(min(moves), '+')} "
+        f"to {percent(max(moves), '+')}."
+    )
 
 
 def _figures(result: Forecast) -> tuple[Figure, ...]:
@@ -48,7 +64,7 @@ def _figures(result: Forecast) -> tuple[Figure, ...]:
         Figure(
             "Chance of a rise",
             f"{figures['chance_of_rise']:.0%}",
-            "The share of paths that end above the last close.",
+            "Where the last close falls among the paths' ends.",
         ),
         Figure(
             "Volatility",
@@ -66,6 +82,8 @@ def _figures(result: Forecast) -> tuple[Figure, ...]:
     )
 
 
-def error_sentence(result: Forecast) -> str:
-    errors = " · ".join(f"{label} **{percent(error)}**" for label, error in result.errors.items())
+def error_sentence(result: Forecast, baselines_only: bool = False) -> str:
+    errors = " · ".join(
+        f"{label} **{percent(error)}**" for label, error in list(result.errors.items())[baselines_only:]
+    )
     return errors and f"Mean error over the {len(result.actual)} bars that followed: {errors}"

@@ -6,6 +6,7 @@ import streamlit as st
 
 from core.kronos import catalogue
 
+from .links import check_choice
 from .progress import stoppable
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ def model_title(name: str) -> str:
 
 def choose_model() -> None:
     names = [*dict.fromkeys(model_names()), FOLDER]
+    check_choice("model", names, "there is no such model here")
     name = st.selectbox("Model", names, key="model", bind="query-params")
     if name == FOLDER:
         st.text_input(

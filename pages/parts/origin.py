@@ -9,7 +9,7 @@ from core.forecasters.settings import ForecastSettings
 from core.limits import MIN_LOOKBACK
 from core.moments import position_at
 
-from .settings import in_url, set_next
+from .links import in_url, set_next
 
 KEY = "origin"
 
@@ -17,7 +17,11 @@ KEY = "origin"
 def choose_origin(series: PriceSeries, settings: ForecastSettings) -> pd.Timestamp:
     """The slider counts bars back from the last, and stops where the lookback would no longer fit."""
     times = series.bars.index
+    if st.session_state.setdefault("origin_series", series.digest) != series.digest:
+        set_origin(series, times[-1])
     earliest, usable = min(MIN_LOOKBACK - len(times), -1), min(settings.lookback - len(times), 0)
+    if st.session_state.get(KEY, 0) < usable and "next_origin" not in st.session_state:
+        set_next(KEY, usable)
     row = st.container(horizontal=True, vertical_alignment="center")
     text = "The last bar that the forecast may see, in bars from the end. Move back to see the outcome."
     back = max(in_url(row.slider, "Origin", KEY, earliest, 0, 0, format="%d bars", help=text), usable)
@@ -50,6 +54,7 @@ def choose_origin(series: PriceSeries, settings: ForecastSettings) -> pd.Timesta
 
 
 def set_origin(series: PriceSeries, time: pd.Timestamp | str) -> None:
+    st.session_state["origin_series"] = series.digest
     set_next(KEY, position_at(series, time, "The origin") + 1 - len(series.bars))
 
 

@@ -1,6 +1,5 @@
 """The forecast's settings, which every page shares and the URL keeps."""
 
-from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -8,7 +7,7 @@ import streamlit as st
 from core import limits
 from core.forecasters.settings import ForecastSettings
 
-from .messages import plain
+from .links import in_url
 
 DEFAULTS = ForecastSettings()
 LOOKBACK_CHOICES = [16, 32, 48, 64, 96, 128, 192, 256, 384, 512]
@@ -88,35 +87,3 @@ def forecast_settings(row: Any = None) -> ForecastSettings:
 
 def settings_row() -> Any:
     return st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
-
-
-def in_url(
-    widget: Callable[..., Any],
-    label: str,
-    key: str,
-    lowest: float,
-    highest: float,
-    default: float,
-    **options: Any,
-) -> Any:
-    """A number that the URL keeps. Streamlit drops a value out of range without a word, so we say it."""
-    if (waiting := st.session_state.pop(f"next_{key}", None)) is not None:
-        st.session_state[key] = min(max(waiting, lowest), highest)
-    asked = st.query_params.get(key) if key not in st.session_state else None
-    value = widget(label, lowest, highest, default, key=key, bind="query-params", **options)
-    if asked is not None and not _is_between(asked, lowest, highest):
-        text = f"The link asks for {key}={asked[:30]}, but it must be between {lowest:,} and {highest:,}."
-        st.toast(plain(f"{text} Using {value}."), icon=":material/warning:", duration="infinite")
-    return value
-
-
-def set_next(key: str, value: float) -> None:
-    """Give an `in_url` widget a value from its next run on, on whichever page that is."""
-    st.session_state[f"next_{key}"] = value
-
-
-def _is_between(text: str, lowest: float, highest: float) -> bool:
-    try:
-        return lowest <= float(text) <= highest
-    except ValueError:
-        return False

@@ -15,6 +15,7 @@ from core.bars.sessions import bar_label
 from core.bars.unpacking import MAX_MEGABYTES
 from core.errors import InputError
 
+from .links import check_choice
 from .messages import plain
 from .read_options import bound_to, current_options, reset_options, show_problem
 
@@ -31,6 +32,7 @@ def choose_series() -> None:
         names["opened"] = f"{state['opened'].name} (opened)"
     if "next_series" in state:
         state["series"] = state.pop("next_series")
+    check_choice("series", names.values(), "a link or a reload does not carry a file. Load it again")
     st.selectbox("Series", names, format_func=names.__getitem__, key="series", bind="query-params")
     details = st.container()
     st.file_uploader(

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from core import ForecastSettings, InputError, PriceSeries, forecast, memo
+from core.bars.options import ReadOptions
+from core.bars.reading import read_content
 from core.bars.series import PRICES
 from core.forecasters import candles
 from core.forecasting import calibration_is_slow
@@ -30,7 +32,9 @@ def test_candles_bands_and_chances_agree(raw, samples):
     assert (table["low"] <= table[["open", "close"]].min(axis=1)).all()
     assert (table.filter(regex="^q").diff(axis=1).iloc[:, 1:] >= 0).all(axis=None)
     np.testing.assert_allclose([table["close"], table["q50"]], [closes.median()] * 2)
-    assert result.figures["chance_of_rise"] == (closes.iloc[:, -1] > BARS["close"].iloc[-1]).mean()
+    assert result.figures["chance_of_rise"] == pytest.approx(
+        (closes.iloc[:, -1] > BARS["close"].iloc[-1]).mean(), abs=1 / len(closes)
+    )
     assert (table["persistence"] == BARS["close"].iloc[-1]).all()
 
 
@@ -91,6 +95,16 @@ def test_a_failed_garch_is_blank_and_named():
     assert any(warning.startswith("GARCH could not be fitted") for warning in result.warnings)
 
 
+def test_a_lookback_past_the_context_and_repairs_with_hindsight_are_flagged():
+    assert "reads only the last 192 bars" in run(lookback=200, horizon=2, raw=True).warnings[0]
+    spiked = BARS.copy()
+    spiked.iloc[200, :4] *= 0.5
+    series = read_content(spiked.to_csv().encode(), "spiked", ReadOptions(repair=True)).series
+    settings = ForecastSettings(horizon=2, raw=True)
+    assert "hindsight" in forecast(series, known_model("steady"), settings, BARS.index[250]).warnings[0]
+    assert not forecast(series, known_model("steady"), settings).warnings
+
+
 def test_only_heavy_calibration_counts_as_slow():
     series, model = PriceSeries("made up", random_walk(6000)), known_model("steady")
     assert not calibration_is_slow(series, model, ForecastSettings())
@@ -104,6 +118,7 @@ def test_only_heavy_calibration_counts_as_slow():
         ({"bars": BARS.assign(close=3.0)}, "flat"),
         ({"origin": "2001-01-01"}, "has 0 bars up to 2001-01-01"),
         ({"origin": "03/04/2015"}, "must be a time such as"),
+        ({"horizon": 500, "samples": 10_000}, "Samples times horizon"),
         ({"horizon": -1}, "horizon must be between"),
     ],
 )

@@ -50,4 +50,13 @@ def test_upload_slide_export_and_open_a_window(server, tab, candlewise, tmp_path
     first_window.click(force=True)
     expect(chart).to_contain_text("mine: forecast from 2015-04-06")
     expect(chart).to_contain_text("65 bars in")
-    assert not elsewhere
+    assert "origin=-192" in tab.url and "horizon=6" in tab.url and not elsewhere
+
+
+def test_a_links_settings_survive_the_first_page_switch(server, tab):
+    tab.goto(f"{server}/compare?lookback=40&horizon=6&samples=8")
+    expect(tab.locator(".st-key-comparison")).to_contain_text("40 bars in")
+    tab.get_by_role("link", name="Forecast").first.click()
+    expect(tab.locator(".st-key-forecast")).to_contain_text("40 bars in, 6 out")
+    tab.reload()
+    expect(tab.locator(".st-key-forecast")).to_contain_text("40 bars in, 6 out")

@@ -34,6 +34,20 @@ def test_a_link_past_the_limits_is_refused_with_a_message(app):
     assert "between 1 and 512" in app.toast[0].value
 
 
+def test_an_unknown_model_in_a_link_is_not_replaced_silently(app):
+    app.query_params["model"] = "gone"
+    assert "“gone”" in app.run().toast[0].value
+
+
+def test_a_new_file_starts_at_its_last_bar_after_a_page_switch(app):
+    app.run().slider(key="origin").set_value(-4000).run().switch_page("pages/data.py").run()
+    app.file_uploader(key="upload").set_value(
+        ("short.csv", random_walk(90).to_csv().encode(), "text/csv")
+    ).run()
+    assert figures(app.switch_page("pages/forecast.py").run())
+    assert (app.slider(key="origin").value, app.slider(key="lookback").value) == (0, 48)
+
+
 def test_a_short_file_gets_a_message(app):
     app.run().file_uploader(key="upload").set_value(
         ("short.csv", random_walk(30).to_csv().encode(), "text/csv")
@@ -44,7 +58,7 @@ def test_a_short_file_gets_a_message(app):
 def test_compare_lists_each_forecast(app):
     app.switch_page("pages/compare.py").run()
     assert not app.exception
-    assert list(app.dataframe[0].value.index) == ["Lookback 64", "Lookback 128", "Lookback 256"]
+    assert list(app.dataframe[0].value.index) == ["Lookback 32", "Lookback 48", "Lookback 256"]
 
 
 @pytest.mark.parametrize(("page", "rows"), [("evaluate", 8), ("volatility", 6)])
@@ -56,7 +70,7 @@ def test_scores_come_with_a_verdict(app, page, rows):
 
 def test_bias_is_found_and_one_click_applies_the_lookback(app, home):
     shutil.copytree(MODELS / "reverting", home / "models/reverting")
-    app.query_params.update(model="reverting", lookback="100", horizon="24")
+    app.query_params.update(model="reverting", lookback="100", horizon="24", windows="24")
     app.switch_page("pages/bias.py").run()
     assert "pulled to the window mean" in app.warning[0].value
     app.session_state["bias_tab"] = "Tokenizer"

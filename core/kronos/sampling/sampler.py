@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...progress import Progress, part_of
 from ..config import BAR_WIDTH, FINE_HEADS
 from ..layers import NORM_EPSILON
 from ..predictor import Predictor
@@ -89,7 +90,9 @@ class Sampler:
     def _bars_per_batch(self) -> int:
         return BATCH_BYTES // ((self.depth + 1) * 2 * self.width * 4)
 
-    def sample(self, bars: np.ndarray, clock: np.ndarray, luck: np.ndarray, how: Drawing) -> np.ndarray:
+    def sample(
+        self, bars: np.ndarray, clock: np.ndarray, luck: np.ndarray, how: Drawing, progress: Progress
+    ) -> np.ndarray:
         """Normalised paths, (windows, samples, horizon, 6).
 
         `bars` is (windows, lookback, 6), `clock` is (windows, lookback + horizon, 5), and `luck` holds a
@@ -110,8 +113,9 @@ class Sampler:
 
             for start in range(0, samples, at_once):
                 group = slice(start, start + at_once)
+                within = part_of(progress, start / samples, min(1, group.stop / samples))
                 group_luck = ops.array(luck[:, group].transpose(2, 3, 0, 1))
-                drawn = self._draw_tokens(past, context, times[:, lookback:, None], group_luck, how)
+                drawn = self._draw_tokens(past, context, times[:, lookback:, None], group_luck, how, within)
                 branches = ops.branch(decoder_layers, drawn.shape[2], horizon)
                 parts = self.decoder.extend(self.embed_code(drawn), branches)
                 paths[:, :, group] = np.concatenate([ops.numpy(self.to_bars(part)) for part in parts], 1)
@@ -131,7 +135,9 @@ class Sampler:
     def _normed(self, x: Array) -> Array:
         return x * ((x * x).mean(-1)[..., None] + NORM_EPSILON) ** -0.5 * self.norm_weight
 
-    def _draw_tokens(self, past: Array, context: Context, times: Array, luck: Array, how: Drawing) -> Array:
+    def _draw_tokens(
+        self, past: Array, context: Context, times: Array, luck: Array, how: Drawing, progress: Progress
+    ) -> Array:
         ops = self.ops
         horizon, _, windows, samples = luck.shape
         drawn = ops.array(np.zeros((windows, horizon, samples, 2), np.int64))
@@ -139,6 +145,7 @@ class Sampler:
         *layers, fine_layer = ops.branch(context.layers, samples, min(horizon - 1, spare))
         state = context.last_state[:, :, [0] * samples]
         for step in range(horizon):
+            progress(step / horizon, "Sampling")
             new = slice(max(0, step - 1), step)
             if step > spare:
                 # The oldest bar has left the context, which changes every later state.

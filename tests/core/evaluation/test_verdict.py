@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from core.evaluation import metrics, verdict
+from core.evaluation import metrics, significance, verdict
 
 HORIZON = 8
 
@@ -48,13 +48,13 @@ def made_up_windows(seed, count, stride, skill=0.0, trend=0.0):
 
 
 def outcomes(windows):
-    return {finding.topic: finding.outcome for finding in verdict.findings(windows)}
+    return {finding.topic: finding.outcome for finding in verdict.findings(windows, 32)}
 
 
 @pytest.mark.parametrize(("count", "stride"), [(40, HORIZON), (120, 2)])
 def test_random_walks_get_no_more_claims_of_skill_than_the_level(count, stride):
     def claims_skill(seed):
-        found = verdict.findings(made_up_windows(seed, count, stride))
+        found = verdict.findings(made_up_windows(seed, count, stride), 32)
         return any(each.outcome == "better" or "is better than" in each.text for each in found)
 
     assert np.mean([claims_skill(seed) for seed in range(150)]) <= verdict.LEVEL
@@ -73,3 +73,16 @@ def test_too_few_separate_windows_prove_nothing():
     windows = made_up_windows(0, 40, 1, skill=0.5)
     assert set(outcomes(windows).values()) == {"no evidence"}
     assert "no test is made" in verdict.caveat(windows)
+
+
+@pytest.mark.parametrize(("count", "steps"), [(12, 1), (40, 1), (100, 12)])
+def test_a_perfect_band_is_seldom_faulted_and_a_narrow_one_is(count, steps):
+    paths = (
+        np.random.default_rng(0).normal(size=(500, count, steps)).cumsum(-1) / np.arange(1, steps + 1) ** 0.5
+    )
+
+    def faulted(width):
+        shares = (abs(paths) < width).mean(-1)
+        return np.mean([min(significance.p_coverage(pd.Series(each), 0.9, 1)) < 0.025 for each in shares])
+
+    assert faulted(1.645) <= 0.05 and faulted(0.4) > 0.95
