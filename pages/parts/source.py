@@ -26,8 +26,8 @@ def choose_series() -> None:
     """The sidebar's part. It must run before any page."""
     state = st.session_state
     names = dict(DEMOS)
-    if state.get("upload"):
-        names["upload"] = f"{state['upload'].name} (uploaded)"
+    if state.get("uploaded"):
+        names["upload"] = f"{state['uploaded'].name} (uploaded)"
     if "opened" in state:
         names["opened"] = f"{state['opened'].name} (opened)"
     if "next_series" in state:
@@ -67,7 +67,9 @@ def open_series(series: PriceSeries) -> None:
 
 
 def _take_upload() -> None:
-    if st.session_state["upload"]:
+    # Our own copy, because the uploader reads as empty in the run that follows `st.switch_page`.
+    st.session_state["uploaded"] = st.session_state["upload"]
+    if st.session_state["uploaded"]:
         _select("upload")
     elif st.session_state["series"] == "upload":
         st.session_state["next_series"] = next(iter(DEMOS))
@@ -99,7 +101,7 @@ def _reading() -> Reading | InputError:
     choice, options, tickers = st.session_state["series"], current_options(), _tickers()
     if isinstance(tickers, InputError):
         return tickers
-    name = st.session_state["upload"].name if choice == "upload" else ""
+    name = st.session_state["uploaded"].name if choice == "upload" else ""
     return _kept("kept_reading", (choice, options), lambda: read_ticker(tickers, name, options))
 
 
@@ -110,7 +112,7 @@ def _tickers() -> dict[str, Rows] | InputError:
 
     def load() -> dict[str, Rows]:
         if choice == "upload":
-            return parse(st.session_state["upload"].getvalue(), options)
+            return parse(st.session_state["uploaded"].getvalue(), options)
         if choice == "opened":
             return {st.session_state["opened"].name: Rows(st.session_state["opened"].bars)}
         return {DEMOS[choice]: demo_rows(choice)}

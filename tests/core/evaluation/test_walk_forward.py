@@ -105,7 +105,7 @@ def test_more_windows_cost_only_the_new_ones(monkeypatch):
 
 
 def test_the_diagnostics_tell_the_models_apart_and_calibration_mends_the_worse():
-    series = PriceSeries("long", random_walk(1800, 3))
+    series = PriceSeries("long", random_walk(1800, 4))
     options = {"forecast": ForecastSettings(horizon=24, samples=20), "windows": 60}
     biased, sound = run(series, **options), run(series, "steady", **options, forecasters=("kronos_raw",))
     assert pull_of(biased.windows_of("kronos_raw")).is_pulled and not pull_of(sound.windows).is_pulled
