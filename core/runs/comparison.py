@@ -79,11 +79,13 @@ def _side_by_side(columns: dict[str, dict[str, str]], heading: str) -> pd.DataFr
 
 def _settings(run: Run) -> dict[str, str]:
     first, last = (moment(pd.Timestamp(run.data[end])) for end in ("first", "last"))
-    model = {"model": run.model["label"], "model_digest": run.model["digest"]} if run.model else {}
+    model = {"model": run.model["name"], "model_digest": run.model["digest"]} if run.model else {}
     values = {
         "kind": run.kind,
         "series": run.series,
-        "bars": f"{run.data['bars']:,}, {first} to {last}",
+        "bars": f"{run.data['bars']:,}",
+        "first_bar": first,
+        "last_bar": last,
         "data_digest": run.data["digest"],
         "exchange": run.data["exchange"],
         **model,

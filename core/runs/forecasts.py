@@ -29,8 +29,9 @@ def save_forecast(store: Store, result: Forecast, series: PriceSeries, model: "K
         **provenance(series, model),
         settings={"origin": result.origin, **asdict(result.settings)},
         conclusion=(
-            f"{figures['median_move']:+.2%} in {result.settings.horizon} bars from {moment(result.origin)}, "
-            f"with a 90% band of {figures['low_move']:+.2%} to {figures['high_move']:+.2%}."
+            f"Median move {figures['median_move']:+.2%} in {result.settings.horizon} bars from "
+            f"{moment(result.origin)}, with a 90% band of "
+            f"{figures['low_move']:+.2%} to {figures['high_move']:+.2%}."
         ),
         figures={"last_close": result.last_close, **figures},
         details={

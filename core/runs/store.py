@@ -60,7 +60,7 @@ class Store:
 
     def add(self, record: Record, tables: dict[str, pd.DataFrame]) -> Run:
         """Saving the same run again returns the first, so that it counts once in a track record."""
-        run_id = secrets.token_hex(5)
+        run_id = f"r{secrets.token_hex(5)}"  # The letter keeps a spreadsheet from reading a number.
         mark = fingerprint(asdict(record))
         with self._database() as database:
             try:

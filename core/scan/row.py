@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import pandas as pd
 
 from ..bars.audit import KINDS, moment
 from ..bars.reading import Reading
@@ -12,8 +12,10 @@ from ..bars.series import PriceSeries
 from ..errors import InputError
 from ..evaluation.bias import pull_of
 from ..evaluation.settings import EvaluationSettings
+from ..evaluation.significance import FEWEST_WINDOWS
 from ..evaluation.walk_forward import evaluate
 from ..forecasters.calibrated import TRIAL_PATHS, TRIAL_WINDOWS
+from ..forecasters.protocol import realised_variance
 from ..forecasting import Forecast, forecast
 from .past import windows_before
 from .settings import ScanSettings
@@ -25,6 +27,8 @@ Row = dict[str, Any]
 
 OK = "ok"
 USUAL_BARS = 1000
+USUAL_DAYS = 40
+FEWEST_STRETCHES = 4
 CHART_BARS = 60
 
 
@@ -49,11 +53,19 @@ def describe(reading: Reading, model: "Kronos", settings: ScanSettings) -> Row:
 
 
 def _volatility_ratio(series: PriceSeries, origin: int, result: Forecast) -> float:
-    """Median against median, so that one crash or split in the past does not set the usual level."""
-    squares = np.diff(np.log(series.bars["close"].to_numpy()[: origin + 1][-USUAL_BARS - 1 :])) ** 2
-    if len(squares) < 2 * result.settings.horizon:
+    """Median against median, so that one crash or split in the past does not set the usual level.
+
+    Only stretches from the same time of day count, or every forecast across a night would look unusual.
+    """
+    horizon, times = result.settings.horizon, pd.DatetimeIndex(series.bars.index[: origin + 1])
+    starts = np.flatnonzero(
+        (times - times.normalize() == result.origin - result.origin.normalize())[:-horizon]
+    )
+    starts = starts[-max(USUAL_DAYS, (starts > origin - USUAL_BARS).sum()) :]
+    if len(starts) < FEWEST_STRETCHES:
         return np.nan
-    usual = np.median(sliding_window_view(squares, result.settings.horizon).sum(1))
+    closes = series.bars["close"].to_numpy()[starts[:, None] + np.arange(horizon + 1)]
+    usual = np.median(realised_variance(closes[:, :1], closes[:, 1:]))
     return float(np.sqrt(result.kronos.median_variance / usual)) if usual else np.nan
 
 
@@ -61,7 +73,7 @@ def _bias(series: PriceSeries, origin: int, model: "Kronos", settings: ScanSetti
     """On the windows, paths and seed of calibration's trials, which have been sampled already."""
     asked = settings.forecast
     trials = range(asked.lookback - 1, origin + 1 - asked.horizon, asked.horizon)[-TRIAL_WINDOWS:]
-    if not trials:
+    if len(trials) < FEWEST_WINDOWS:
         return {}
     same_as_trials = EvaluationSettings(
         forecast=replace(asked, samples=TRIAL_PATHS, seed=0),

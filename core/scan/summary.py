@@ -79,7 +79,7 @@ class Scan:
             better = sum(any(row.get(skill) == "better" for skill in _SKILLS) for row in judged)
             sentences.append(
                 f"Kronos beat its baselines on price, direction or volatility in {better:,} of the "
-                f"{len(judged):,} tested. Luck alone would give up to {LEVEL:.0%} of them, or "
+                f"{len(judged):,} with a verdict. Luck alone would give up to {LEVEL:.0%} of them, or "
                 f"{LEVEL * len(judged):,.1f}."
             )
         return " ".join(sentences)

@@ -21,6 +21,7 @@ from .forecast_view import show_forecast
 from .messages import plain
 
 MOST_COMPARED = 4
+_WIDE_NAMES = {"_index": st.column_config.Column(width=170)}
 
 
 def choose_runs(runs: list[Run]) -> list[Run]:
@@ -43,7 +44,7 @@ def show_run(store: Store, run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.popover("Settings", icon=":material/tune:"):
             settings = comparison.settings_of([run]).set_axis(["Value"], axis=1)
-            st.dataframe(settings, width=560, height="content", alt="The run's data, model and settings")
+            st.dataframe(settings, 480, column_config=_WIDE_NAMES, alt="The run's data, model and settings")
         st.download_button(
             "Export",
             lambda: store.export(run),
@@ -72,12 +73,14 @@ def show_comparison(store: Store, runs: list[Run]) -> None:
     st.info(
         plain(f"They differ in: {', '.join(settings.index[differs]).lower()}."), icon=":material/compare:"
     )
-    left, right = st.columns([2, 3])
-    left.dataframe(figures, height="content", alt="Each run's results")
+    row = st.container(horizontal=True)
+    row.dataframe(figures, "content", "content", alt="Each run's results")
     marked = pd.concat([settings[differs].rename(index="≠ {}".format), settings[~differs]])
     tint = f"background-color: {translucent(ORANGE, 0.2)}"
     styled = marked.style.apply(lambda _: [tint * is_marked for is_marked in sorted(differs, reverse=True)])
-    right.dataframe(styled, alt="Each run's settings, those that differ first")
+    row.dataframe(
+        styled, "content", column_config=_WIDE_NAMES, alt="Each run's settings, those that differ first"
+    )
     csv_button("Comparison (CSV)", pd.concat([figures, settings]).rename_axis("Item"), "comparison")
     for run in runs:
         st.markdown(f"**Run {run.id}**")

@@ -14,8 +14,8 @@ from core.limits import MAX_WINDOWS
 from core.scan.settings import MAX_WORKERS, ScanSettings
 from core.scan.sources import Source, sources_in
 
-from .messages import shown_as_message
 from .links import in_url
+from .messages import shown_as_message
 
 _PLACES = {"demos": "Demo series", "folder": "A folder", "uploads": "Uploads"}
 _DATE_ORDERS: dict[DateOrder | None, str] = {
@@ -40,7 +40,6 @@ def choose_sources(row: DeltaGenerator) -> tuple[list[Source], bool]:
         format_func=_PLACES.__getitem__,
         key="watch",
         bind="query-params",
-        persist_state="session",
         label_visibility="collapsed",
     )
     if place == "demos":
@@ -89,7 +88,7 @@ def choose_scan(row: DeltaGenerator, forecast: ForecastSettings) -> tuple[ScanSe
 
 
 def _toggle(label: str, key: str, text: str) -> bool:
-    return st.toggle(label, help=text, key=f"watch_{key}", bind="query-params", persist_state="session")
+    return st.toggle(label, help=text, key=f"watch_{key}", bind="query-params")
 
 
 def _folder() -> list[Source]:
@@ -97,7 +96,6 @@ def _folder() -> list[Source]:
         "A folder of price files on this computer, or one file of many tickers",
         key="watch_folder",
         bind="query-params",
-        persist_state="session",
     ).strip(' "')
     if not path:
         st.stop()

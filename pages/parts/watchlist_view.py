@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit import column_config as column
 
 from core.charts.sparkline import sparkline
-from core.scan.row import OK, USUAL_BARS, Row
+from core.scan.row import OK, Row
 from core.scan.settings import Rank
 from core.scan.summary import Scan
 
@@ -81,7 +81,7 @@ def _show_ranking(result: Scan, good: pd.DataFrame) -> None:
             good["volatility_ratio"],
             column.NumberColumn(
                 format="%.2f× usual",
-                help=f"The median forecast of volatility, over its median in the last {USUAL_BARS:,} bars.",
+                help="The median forecast of volatility, over its recent median from the same time of day.",
             ),
         ),
         "Bias": (
@@ -89,7 +89,7 @@ def _show_ranking(result: Scan, good: pd.DataFrame) -> None:
             column.NumberColumn(
                 format="%+.0f%%",
                 help="The share of the gap to the lookback's mean that the raw model's forecasts closed, "
-                "in the windows that calibrate it. Near zero is best.",
+                "in the windows that calibrate it. Near zero is best. Blank if too few fit.",
             ),
         ),
         "Findings": (good["findings"], column.NumberColumn(help="Faults that the audit found in the file.")),

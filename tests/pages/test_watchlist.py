@@ -8,8 +8,9 @@ from tests.made_up import random_walk
 
 @pytest.fixture
 def app(dashboard):
+    dashboard.switch_page("pages/watchlist.py")
     dashboard.query_params.update(lookback="32", horizon="8", watch="A folder")
-    return dashboard.run().switch_page("pages/watchlist.py").run()
+    return dashboard.run()
 
 
 def scan(app):
@@ -21,7 +22,6 @@ def scan(app):
 def test_a_folder_is_scanned_on_request_and_a_stale_table_is_withdrawn(app, tmp_path):
     random_walk(100).to_csv(tmp_path / "A.csv")
     (tmp_path / "broken.csv").write_text("")
-    app.segmented_control(key="watch").set_value("folder").run()
     app.text_input(key="watch_folder").set_value(str(tmp_path / "absent")).run()
     assert "Could not open" in app.error[0].value
     app.text_input(key="watch_folder").set_value(str(tmp_path)).run()
@@ -37,6 +37,7 @@ def test_a_folder_is_scanned_on_request_and_a_stale_table_is_withdrawn(app, tmp_
 
 
 def test_uploads_and_their_table_survive_a_page_switch(app):
+    app.query_params["watch"] = "Uploads"
     app.segmented_control(key="watch").set_value("uploads").run()
     files = [(f"{name}.csv", random_walk(60, ord(name)).to_csv().encode(), "text/csv") for name in "AB"]
     app.file_uploader(key="watch_uploads").set_value(files).run()

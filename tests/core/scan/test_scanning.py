@@ -9,6 +9,8 @@ import pytest
 import torch
 
 from core import memo
+from core.bars import read_bars
+from core.bars.demos import demo_path
 from core.bars.options import ReadOptions
 from core.bars.reading import read_content
 from core.bars.series import PriceSeries
@@ -199,9 +201,9 @@ def test_measuring_bias_samples_nothing_more_than_the_forecast(model, monkeypatc
         model, "sample_many", lambda past, *rest: sampled.extend(past) or sample_many(past, *rest)
     )
     with memo.apart():
-        forecast(PriceSeries("A", random_walk(123)), model, SETTINGS.forecast)
+        forecast(PriceSeries("A", random_walk(139)), model, SETTINGS.forecast)
     alone = len(sampled)
-    assert np.isfinite(described(random_walk(123), model)["bias"])
+    assert np.isfinite(described(random_walk(139), model)["bias"])
     assert len(sampled) == 2 * alone
 
 
@@ -215,6 +217,12 @@ def test_it_ranks_a_storm_and_a_faulty_file_first(run, watchlist):
     assert result.summary("volatility")["volatility_ratio"].iloc[1:].between(0.7, 1.4).all()
     assert result.summary("findings")["symbol"].iloc[0] == "twice"
     assert result.summary("move")["median_move"].abs().is_monotonic_decreasing
+
+
+def test_a_forecast_across_the_night_is_not_unusual_for_that(model):
+    bars = read_bars(demo_path("intraday"))
+    assert bars.index[-1].strftime("%H:%M") == "15:55"
+    assert 0.6 < described(bars, model)["volatility_ratio"] < 1.5
 
 
 def test_the_ledger_keeps_the_latest_scan_and_a_bounded_rest(tmp_path, monkeypatch):
