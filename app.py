@@ -19,7 +19,7 @@ SECTIONS = {
         ("finetune", "Fine-tune", "model_training"),
     ],
     "Lists": [("watchlist", "Watchlist", "list"), ("saved", "Saved runs", "bookmarks")],
-    "Trading rules": [("signals", "Signals", "swap_vert"), ("backtest", "Backtest", "history")],
+    "Trading": [("signals", "Signals", "swap_vert"), ("backtest", "Backtest", "history")],
 }
 # The theme has no setting for these margins, which would push the chart off a laptop's screen.
 _LESS_HEADROOM = ".stMainBlockContainer { padding: 4.5rem 2.5rem 4rem; }"

@@ -20,7 +20,7 @@ PORT = 8599
 PAGES = {
     "Trust": ["Evaluate", "Bias", "Volatility", "Fine-tune"],
     "Lists": ["Watchlist", "Saved runs"],
-    "Trading rules": ["Signals", "Backtest"],
+    "Trading": ["Signals", "Backtest"],
 }
 _CHART = ".st-key-forecast:not([data-retained]) .infolayer"
 _IDLE = '[data-test-script-state="notRunning"]'

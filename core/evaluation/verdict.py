@@ -15,6 +15,8 @@ LEVEL = 0.05
 """The most often that a verdict may claim any skill where there is none."""
 CLAIMS = 4
 """Price, raw and calibrated; direction; volatility. They share the level, as several lookbacks do."""
+SMALLEST_GAIN = 0.01
+"""A test can be sure of a difference in error that is too small to be of any use."""
 VOLATILITY_BASELINES = "persistence", "garch", "har", "lightgbm"
 
 Outcome = Literal["better", "worse", "no evidence", "sound", "too narrow", "too wide"]
@@ -94,8 +96,8 @@ def _price(kronos: list[pd.DataFrame], level: float, samples: int) -> tuple[Outc
             )
         # The median of a few paths is noisy, which even a perfect model pays for.
         noise = (1 + np.pi / 2 / samples) ** 0.5 if _is_raw(windows) else 1
-        p_worse = 1 - price_p_value(windows, noise) if ratio > noise else 1
-        outcome = _outcome(p_value if ratio < 1 else 1, p_worse, level)
+        p_worse = 1 - price_p_value(windows, noise) if ratio > noise + SMALLEST_GAIN else 1
+        outcome = _outcome(p_value if ratio < 1 - SMALLEST_GAIN else 1, p_worse, level)
         judged = f"{_label(windows)} is {outcome} than repeating the last close"
         if outcome == "no evidence":
             judged = f"no evidence either way between {_label(windows)} and repeating the last close"

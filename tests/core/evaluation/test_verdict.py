@@ -65,6 +65,10 @@ def test_real_skill_is_found():
     assert (found["Price"], found["Direction"]) == ("better", "better")
 
 
+def test_a_sure_but_useless_gain_is_not_called_better():
+    assert outcomes(made_up_windows(0, 100, HORIZON, skill=0.005))["Price"] == "no evidence"
+
+
 def test_a_rising_market_is_not_skill_in_direction():
     assert outcomes(made_up_windows(0, 200, HORIZON, trend=0.003))["Direction"] == "no evidence"
 
