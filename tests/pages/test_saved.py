@@ -1,0 +1,64 @@
+import shutil
+
+import pytest
+
+from core.files import PROJECT_FOLDER
+from core.runs.store import Store
+
+FIXTURE = PROJECT_FOLDER / "tests" / "core" / "runs" / "format_1"
+
+
+@pytest.fixture
+def app(dashboard):
+    dashboard.query_params.update(lookback="32", horizon="8")
+    return dashboard.run()
+
+
+@pytest.fixture
+def saved(app, home):
+    shutil.copytree(FIXTURE / "runs", home / "runs")
+    return app.switch_page("pages/saved.py").run()
+
+
+def click(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    assert not app.exception
+
+
+def tick(app, *rows):
+    app.session_state[app.dataframe[0].key] = {"selection": {"rows": list(rows)}}
+    app.run()
+    assert not app.exception
+    assert not app.error
+
+
+def test_a_forecast_is_saved_reopened_and_deleted(app):
+    figures = [metric.value for metric in app.metric]
+    click(app, "Save")
+    app.switch_page("pages/saved.py").run()
+    assert [metric.value for metric in app.metric] == figures
+    click(app, "Delete for good")
+    assert "Nothing is saved yet" in app.info[0].value
+    assert Store().runs() == []
+
+
+def test_each_kind_reopens_and_any_can_be_compared(saved):
+    for row, kind in enumerate(["Backtest", "Evaluation", "Forecast"]):
+        tick(saved, row)
+        assert saved.subheader[0].value.startswith(kind)
+    tick(saved, 2, 3)
+    marked = [name for name in saved.dataframe[2].value.index if name.startswith("≠")]
+    assert marked == ["≠ Origin", "≠ Samples", "≠ Seed", "≠ Raw"]
+    tick(saved, 0, 1, 2)
+    assert len(saved.get("plotly_chart")) == 3
+
+
+def test_newer_bars_bring_a_track_record(saved):
+    saved.session_state["saved_tab"] = "Track record"
+    assert "No forecast made in advance" in saved.run().info[0].value
+    saved.file_uploader(key="upload").set_value(
+        ("new.csv", (FIXTURE / "newer_bars.csv").read_bytes(), "text/csv")
+    )
+    saved.session_state["saved_tab"] = "Track record"
+    assert "Over 1 forecast saved before" in saved.run().info[0].value
+    assert len(saved.get("plotly_chart")) == 2
