@@ -24,6 +24,7 @@ _NO_EXTRAS = {
     # Handing each freed array back to the system would take a sixth of a worker's time.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
+_LEAVE_CTRL_C_TO_US = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 # Dask limits its workers to one thread each by writing into our own environment.
 _OUR_ENVIRONMENT = {
     name: os.environ.get(name)
@@ -53,6 +54,7 @@ def local_client(workers: int) -> Iterator[Client]:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             memory_limit=0,
+            preload=[_LEAVE_CTRL_C_TO_US] * (workers > 1),
             silence_logs=logging.CRITICAL,
         )
     try:

@@ -5,12 +5,12 @@ import json
 import operator
 import pkgutil
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
 
-import dask
 import pandas as pd
 from distributed import Client, Future, KilledWorker, wait
 
@@ -44,10 +44,10 @@ def answers(
     client: Client, package: str, parcel: Parcel, jobs: Iterator[Job], beat: Callable[[int], None]
 ) -> Iterator[Answer]:
     """`package` is this one's name on the workers. `beat` hears their number twice a second."""
+    warnings.filterwarnings("ignore", "Sending large graph")  # Weights and bars are meant to travel.
     # Tasks, unlike scattered data, stay on the scheduler, which runs them again when a worker is lost.
     task = client.submit(pkgutil.resolve_name, f"{package}.worker:scan_series")
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
-        model: Future = client.submit(dict, parcel, pure=False)
+    model: Future = client.submit(dict, parcel, pure=False)
     running: dict[Future, str] = {}
     last_staffed = time.monotonic()
     try:

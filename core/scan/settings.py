@@ -32,7 +32,7 @@ class ScanSettings:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "ScanSettings":
         """The reverse of `asdict`."""
-        parts = {
+        parts: dict[str, Any] = {
             "forecast": ForecastSettings(**plain["forecast"]),
             "reading": ReadOptions(**plain["reading"]),
         }
