@@ -97,7 +97,7 @@ def compare(
 
 def judge(windows: pd.DataFrame) -> tuple[Outcome, str]:
     """On the raw model's CRPS, which counts both centre and spread."""
-    before, after = (windows[name].groupby(_periods(windows)).sum() for name in ("crps", "crps_after"))
+    before, after = (windows[name].groupby(_periods(windows)).mean() for name in ("crps", "crps_after"))
     change = after.sum() / before.sum() - 1
     fact = (
         f"on {len(windows)} later window{'s' * (len(windows) > 1)} the raw forecast's error (CRPS) "
