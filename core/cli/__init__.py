@@ -1,5 +1,7 @@
 """The `candlewise` command. Each command imports its heavy modules when it runs, to keep `--help` instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -25,6 +27,10 @@ app.add_typer(runs, name="runs")
 
 
 def main() -> None:
+    # Importing torch and SciPy makes a million lasting objects. By default the collector sweeps them over
+    # and over, and again at exit, which is a third of a forecast's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="candlewise")
     except InputError as error:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..bars.audit import lookback_warnings
 from ..bars.series import PriceSeries
-from ..forecasters.caveats import context_warning, hindsight_warning, training_warning
+from ..forecasters.caveats import context_warning, defect_warning, hindsight_warning, training_warning
 from ..forecasters.names import LABELS
 from ..progress import Progress, silent
 from . import metrics, verdict
@@ -89,18 +88,14 @@ def evaluate(
     ]
     if len(origins) < len(chosen):
         warnings.append(f"{len(chosen) - len(origins)} windows are left out, because their lookback is flat.")
-    if lookback_warnings(
-        series.bars.iloc[origins[0] + 1 - max(settings.by_lookback) : origins[-1] + 1 + horizon]
-    ):
-        warnings.append(
-            "These windows hold a possible split, spike or bad price, which can rule the scores. "
-            "Audit the file."
-        )
     if still := records.loc[records["realised_variance"] == 0, "origin"].nunique():
         warnings.append(
             f"The close never moved in {still} windows. QLIKE is undefined there and leaves them out."
         )
     caveats = (
+        defect_warning(
+            series.bars.iloc[origins[0] + 1 - max(settings.by_lookback) : origins[-1] + 1 + horizon]
+        ),
         context_warning(model, max(settings.by_lookback)),
         hindsight_warning(series),
         training_warning(model, pd.DatetimeIndex(series.bars.index[[at + 1 for at in origins]])),

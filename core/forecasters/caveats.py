@@ -1,9 +1,10 @@
-"""Reasons to doubt a result that lie in how it was asked for."""
+"""Reasons to doubt a result that lie in its bars, its model or its settings."""
 
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ..bars.audit import lookback_warnings
 from ..bars.series import PriceSeries
 
 if TYPE_CHECKING:
@@ -19,6 +20,12 @@ def training_warning(model: "Kronos", first_steps: pd.DatetimeIndex) -> str | No
         f"The training data of {model.name} runs to {model.trained_until:%Y-%m-%d}, and {which} before that. "
         "It may have seen these markets on these dates, so the result is not strictly out of sample."
     )
+
+
+def defect_warning(bars: pd.DataFrame) -> str | None:
+    if not lookback_warnings(bars):
+        return None
+    return "These bars hold a possible split, spike or bad price, which can rule the result. Audit the file."
 
 
 def hindsight_warning(series: PriceSeries) -> str | None:

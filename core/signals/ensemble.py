@@ -79,9 +79,7 @@ def train_ensemble(
     ensemble = memo.once(
         ("ensemble", source, settings), lambda: _train(series, settings, model, source, progress)
     )
-    if model is None:
-        return ensemble
-    return replace(ensemble, warnings=outlook.hindsight_warnings(model, ensemble.scored.index))
+    return replace(ensemble, warnings=outlook.caveats(series, model, ensemble.scored.index))
 
 
 def _train(

@@ -9,7 +9,7 @@ import pandas as pd
 from .. import memo
 from ..bars.series import PriceSeries
 from ..errors import InputError
-from ..forecasters.caveats import training_warning
+from ..forecasters.caveats import defect_warning, hindsight_warning, training_warning
 from ..forecasters.kronos import RawKronos
 from ..forecasters.protocol import Window
 from ..progress import Progress
@@ -62,7 +62,12 @@ def require_few_origins(count: int) -> None:
         )
 
 
-def hindsight_warnings(model: "Kronos", signals: pd.Index) -> tuple[str, ...]:
-    if model.trained_until is None:
-        return (f"{model.name} was trained on unknown dates, so it may have seen what it is asked to call.",)
-    return tuple(filter(None, [training_warning(model, pd.DatetimeIndex(signals))]))
+def caveats(series: PriceSeries, model: "Kronos | None", signals: pd.Index) -> tuple[str, ...]:
+    found = [defect_warning(series.bars), hindsight_warning(series)]
+    if model and model.trained_until is None:
+        found.append(
+            f"{model.name} was trained on unknown dates, so it may have seen what it is asked to call."
+        )
+    elif model:
+        found.append(training_warning(model, pd.DatetimeIndex(signals)))
+    return tuple(filter(None, found))

@@ -12,7 +12,7 @@ from ..limits import MAX_HORIZON
 from ..progress import Progress, silent
 from .ensemble import Ensemble
 from .folds import walk_forward
-from .outlook import hindsight_warnings, kronos_outlook
+from .outlook import caveats, kronos_outlook
 from .settings import NAMES, SignalSettings, require_one_of
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def kronos_signal(
         views["chance"],
         horizon,
         fold_starts=tuple(series.bars.index[fold.test.start] for fold in folds),
-        warnings=hindsight_warnings(model, views.index),
+        warnings=caveats(series, model, views.index),
     )
 
 
