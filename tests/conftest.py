@@ -47,6 +47,8 @@ def dashboard(tmp_path, monkeypatch):
 
     # As st.App does. Otherwise a page runs alone after `switch_page`, without the sidebar.
     monkeypatch.setattr("streamlit.runtime.pages_manager.PagesManager.is_pages_directory_enabled", False)
+    # AppTest leaves the app as the main module, which any process spawned later would run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     folder = tmp_path / "dashboard"
     shutil.copytree(ROOT / "pages", folder / "pages", ignore=shutil.ignore_patterns("parts", "__pycache__"))
     (folder / "entry.py").write_text("from app import main\nmain()\n")

@@ -4,7 +4,6 @@ import plotly.graph_objects as go
 
 from ..errors import InputError
 
-IMAGE_FORMATS = ("png", "svg", "pdf")
 IMAGE_WIDTH = 1280
 # Plotly's own pages offer an upload to its cloud; an exported chart asks the network for nothing.
 OFFLINE_CONFIG = {"showSendToCloud": False, "displaylogo": False}

@@ -3,9 +3,11 @@
 import threading
 import warnings
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
+import threadpoolctl
 
 from .. import memo
 from .protocol import BASELINE_DRAWS, LEAST_VARIANCE, FitFailed, Prediction, Window
@@ -66,6 +68,12 @@ def _scheduled_fit(window: Window) -> _Fit:
     return fit
 
 
+@cache
+def _thread_pools() -> threadpoolctl.ThreadpoolController:
+    """The optimiser's last digits depend on the number of BLAS threads, which differs on a Dask worker."""
+    return threadpoolctl.ThreadpoolController()
+
+
 def _fit(closes: np.ndarray) -> _Fit | str:
     """The fit, or why there is none."""
     from arch.univariate import GARCH, Normal, StudentsT, ZeroMean
@@ -78,7 +86,7 @@ def _fit(closes: np.ndarray) -> _Fit | str:
     # the same three parameters, and the residuals' kurtosis then gives the degrees of freedom.
     for errors in StudentsT(), Normal():
         model = ZeroMean(returns / unit, volatility=GARCH(), distribution=errors, rescale=False)
-        with _FITTING, warnings.catch_warnings():
+        with _FITTING, _thread_pools().limit(limits=1, user_api="blas"), warnings.catch_warnings():
             result = model.fit(disp="off", show_warning=False)
         squares = np.square(result.std_resid)
         if result.convergence_flag == 0 and 0.5 < squares.mean() < 2:

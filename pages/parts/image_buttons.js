@@ -5,7 +5,9 @@ export default function ({ parentElement, data }) {
       const chart = document.querySelector(`.st-key-${data}:not([data-retained]) .js-plotly-plot`);
       const format = button.textContent.toLowerCase();
       const size = { width: 1280, height: chart.clientHeight, scale: format === "png" ? 2 : 1 };
-      window.Plotly.downloadImage(chart, { format, filename: data, ...size });
+      // An image cannot use the page's web font, and its legend would be laid out for the wrong one.
+      const layout = JSON.parse(JSON.stringify(chart.layout), (key, value) => (key === "family" ? "Arial" : value));
+      window.Plotly.downloadImage({ data: chart.data, layout }, { format, filename: data, ...size });
     };
   }
 }
