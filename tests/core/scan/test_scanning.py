@@ -7,6 +7,7 @@ import pandas as pd
 import psutil
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 
 from core import memo
 from core.bars import read_bars
@@ -166,11 +167,13 @@ def test_two_workers_agree_with_one_and_listen_on_loopback_only(run, watchlist, 
 
 
 def test_the_number_of_threads_changes_nothing(model):
+    described(random_walk(40), model)  # Only a BLAS that is loaded can be limited.
     threads, rows = torch.get_num_threads(), []
     try:
         for count in 1, 2:
             torch.set_num_threads(count)
-            rows.append(to_json(described(random_walk(120), model)))
+            with threadpool_limits(count, "blas"):
+                rows.append(to_json(described(random_walk(120), model)))
     finally:
         torch.set_num_threads(threads)
     assert rows[0] == rows[1]
