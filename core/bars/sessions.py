@@ -11,12 +11,8 @@ MONTH = 30 * DAY
 _YEAR = 365.25 * DAY
 
 
-def bar_size(times: pd.DatetimeIndex) -> pd.Timedelta:
-    """The usual step between the latest bars. A month counts as 30 days."""
-    return pd.Timedelta(size_of(ticks_of(times[-3000:])), "us")
-
-
 def size_of(ticks: np.ndarray) -> int:
+    """The usual step between the latest bars. A month counts as 30 days."""
     steps = np.diff(ticks[-3000:])
     if not len(steps):
         return DAY
