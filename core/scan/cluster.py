@@ -28,7 +28,11 @@ _LEAVE_CTRL_C_TO_US = "import signal; signal.signal(signal.SIGINT, signal.SIG_IG
 # Dask limits its workers to one thread each by writing into our own environment.
 _OUR_ENVIRONMENT = {
     name: os.environ.get(name)
-    for name in (*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED")
+    for name in (
+        *dask.config.get("distributed.nanny.pre-spawn-environ"),
+        "PYTHONHASHSEED",
+        "__DASK_PARENT_PID",
+    )
 }
 
 
