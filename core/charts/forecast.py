@@ -36,8 +36,9 @@ class Timeline:
 
     def band(self, name: str, low: np.ndarray, high: np.ndarray, fill: str, **more: Any) -> list[go.Scatter]:
         options: dict[str, Any] = {"width": 0, "legendgroup": name, **more}
+        hidden: dict[str, Any] = options | {"showlegend": False}
         return [
-            self.line(f"{name}, low", low, fill, **options | {"showlegend": False}),
+            self.line(f"{name}, low", low, fill, **hidden),
             self.line(name, high, fill, fill="tonexty", fillcolor=fill, **options),
         ]
 

@@ -72,7 +72,7 @@ class Window:
         The schedule counts from the first bar, so neighbouring windows share a fit, and a forecast is the
         same whichever others are asked for.
         """
-        interval = min(256, 2 ** max(0, len(self.past).bit_length() - 4))
+        interval = min(256, 2 ** max(0, len(self.past).bit_length() - 3))
         return len(self.past) // interval * interval
 
 
