@@ -10,16 +10,16 @@ from scipy import special
 
 CHANCE_OF_SKILL = 0.05
 """Before any evidence, the chance that some of the drift is real; then any share of it is as likely."""
-PRIOR_WEIGHTS = np.array([0.15, 0.15])
+PRIOR_WEIGHTS = np.array([0.25, 0.1])
 """Of the model's variance and GARCH's. HAR has the rest."""
 WEIGHT_RIDGE = 40.0
 OFFSET_PRIOR_WINDOWS = 10
 LEVEL_PRIOR_WINDOWS = 60
-SPREAD_PRIOR_WINDOWS = 50
-TAIL_FREEDOM = 5
-PRIOR_SPREAD = 0.75
+SPREAD_PRIOR_WINDOWS = 80
+TAIL_FREEDOM = 6
+PRIOR_SPREAD = 0.8
 """The scale of the t distribution, for a move of unit expected variance."""
-_MEAN_ABSOLUTE_T = 0.949
+_MEAN_ABSOLUTE_T = 0.9186
 _FARTHEST_OPINION = 3.0
 
 
