@@ -1,6 +1,7 @@
 """The `candlewise` command. Each command imports its heavy modules when it runs, to keep `--help` instant."""
 
 import atexit
+import errno
 import gc
 import sys
 
@@ -35,4 +36,9 @@ def main() -> None:
         app(prog_name="candlewise")
     except InputError as error:
         notice(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        notice("Error: The disk is full.")
         sys.exit(2)
