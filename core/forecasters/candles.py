@@ -37,7 +37,9 @@ def moved_to(paths: np.ndarray, closes: np.ndarray, last_close: float, stretch: 
     body = paths[..., [OPEN, CLOSE]]
     moved = paths.copy()
     moved[..., CLOSE] = closes
-    moved[..., OPEN] = before(closes) * (paths[..., OPEN] / before(paths[..., CLOSE])) ** stretch
+    gaps = paths[..., OPEN] / before(paths[..., CLOSE])
+    # A gap that all paths share is drift, which the new closes have already been cleared of.
+    moved[..., OPEN] = before(closes) * (gaps / np.median(gaps, 0)) ** stretch
     moved[..., HIGH] = np.maximum(moved[..., OPEN], closes) * (paths[..., HIGH] / body.max(-1)) ** stretch
     moved[..., LOW] = np.minimum(moved[..., OPEN], closes) * (paths[..., LOW] / body.min(-1)) ** stretch
     moved[..., AMOUNT] *= closes / paths[..., CLOSE]
