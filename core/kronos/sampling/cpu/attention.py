@@ -29,7 +29,7 @@ from .simd import (
     transpose_square,
     where_at_least,
 )
-from .tiles import keys_by_queries, values_by_weights
+from .tiles import ATTENTION_PACE, keys_by_queries, values_by_weights
 
 Shape = tuple[int, int, int, int]
 shape = types.UniTuple(index, 4)
@@ -203,6 +203,7 @@ def attend(
             shared = top + used if is_history else lookback
             shared_keys = shifted(start_of(history), task // blocks * history_blocks * 2 * block_size)
             own_keys = shifted(start_of(memory), 2 * task * room * head_width * lanes)
+            own_values = shifted(own_keys, room * head_width * lanes)
             own_scores = shifted(scores, shared * LANES)
             for bar in range(bars):
                 row, own = (window * bars + bar) * count + top, 0 if is_history else known - bars + bar + 1
@@ -211,9 +212,18 @@ def attend(
                 turn = shifted(start_of(turns), top if is_history else lookback + own - 1)
                 _rotate(queries, head_width, turn, positions, is_history)
 
+                # The paths' own keys and values come from main memory while the history's are multiplied.
+                pace = min(ATTENTION_PACE, (own * lanes + history_blocks - 1) // history_blocks)
                 for key in range(0, shared, LANES):
                     keys = shifted(shared_keys, 2 * key * head_width)
-                    keys_by_queries(keys, head_width, queries, shifted(scores, key * LANES))
+                    keys_by_queries(
+                        keys,
+                        head_width,
+                        queries,
+                        shifted(scores, key * LANES),
+                        shifted(own_keys, key // LANES * head_width * pace),
+                        pace,
+                    )
                 for key in range(top, shared if is_history else 0):
                     score = shifted(scores, key * LANES)
                     store(score, where_at_least(lane_numbers(top), splat(key), load(score), splat(-np.inf)))
@@ -222,10 +232,16 @@ def attend(
 
                 for feature in range(0, head_width, LANES):
                     values = shifted(shared_keys, block_size + feature * LANES)
-                    values_by_weights(values, 2 * block_size, shared, scores, shifted(found, feature * LANES))
-                _add_own(
-                    shifted(own_keys, room * head_width * lanes), own, head_width, lanes, own_scores, found
-                )
+                    values_by_weights(
+                        values,
+                        2 * block_size,
+                        shared,
+                        scores,
+                        shifted(found, feature * LANES),
+                        shifted(own_values, feature // LANES * shared * pace),
+                        pace,
+                    )
+                _add_own(own_values, own, head_width, lanes, own_scores, found)
                 for feature in range(head_width):
                     store(shifted(found, feature * LANES), load(shifted(found, feature * LANES)) * scale)
                 _transpose(

@@ -60,13 +60,16 @@ def _finish_row(
         store_some(shifted(out, at), count - at, y)
 
 
-@kernel(floats, floats, floats, floats, floats, index, index, types.boolean, types.boolean, floats, index)
+@kernel(
+    floats, floats, floats, floats, floats, floats, index, index, types.boolean, types.boolean, floats, index
+)
 def linear(
     x: np.ndarray,
     panels: np.ndarray,
     bias: np.ndarray,
     plus: np.ndarray,
     out: np.ndarray,
+    next_panels: np.ndarray,
     depth: int,
     width: int,
     normed: bool,
@@ -74,7 +77,10 @@ def linear(
     scratch: np.ndarray,
     threads: int,
 ) -> None:
-    """`panels` is (panels, depth, PANEL). A gated panel's second half holds the gates of its first."""
+    """`panels` is (panels, depth, PANEL). A gated panel's second half holds the gates of its first.
+
+    Each panel is fetched while the one before it is multiplied; during the last, so is the next layer's first.
+    """
     rows, panel_size = x.size // depth, depth * PANEL
     panel_count, outputs = panels.size // panel_size, PANEL // 2 if gated else PANEL
     blocks = (rows + BLOCK_ROWS - 1) // BLOCK_ROWS
@@ -93,8 +99,10 @@ def linear(
 
             weights, column = shifted(start_of(panels), panel * panel_size), panel * outputs
             following = shifted(start_of(panels), (task + 1) % panel_count * panel_size)
+            if task + 1 == end_task:
+                following = shifted(start_of(next_panels), thread * (next_panels.size // threads))
             tiles = (bottom - top + TILE_ROWS - 1) // TILE_ROWS
-            pace = (PANEL + tiles - 1) // tiles if task + 1 < end_task else 0
+            pace = (PANEL + tiles - 1) // tiles
             for tile in range(tiles):
                 start, end = share(bottom - top, tile, tiles)
                 inputs = shifted(start_of(x), (top + start) * depth)

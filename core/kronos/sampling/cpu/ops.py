@@ -69,12 +69,19 @@ class CpuLinear:
             packed[:, :, place] = F.pad(part, (0, 0, 0, padded - self.width)).view(-1, outputs, self.depth).mT
         if affine.bias is not None:
             self.bias[: self.width] = affine.bias.detach().numpy()
+        self.next_panels = self.panels
         ops.reserve(linear.SCRATCH, self.width)
 
     def __call__(self, x: np.ndarray, plus: np.ndarray | None = None) -> np.ndarray:
         out = np.empty((*x.shape[:-1], self.width), np.float32)
         arrays = x.ravel(), self.panels, self.bias, _NOTHING if plus is None else plus.ravel(), out.ravel()
-        linear.linear(*arrays, self.depth, self.width, self.normed, self.gated, *self.ops.crew)
+        # Layers run in the same order at every step, so whichever came next last time will again.
+        if self.ops.last_layer:
+            self.ops.last_layer.next_panels = self.panels
+        self.ops.last_layer = self
+        linear.linear(
+            *arrays, self.next_panels, self.depth, self.width, self.normed, self.gated, *self.ops.crew
+        )
         return out
 
 
@@ -125,6 +132,7 @@ class CpuOps:
 
     def __init__(self) -> None:
         self.scratch_size = 0
+        self.last_layer: CpuLinear | None = None
         self.crew = _NOTHING, 0
         """Scratch space for each thread, and their number."""
 

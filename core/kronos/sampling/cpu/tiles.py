@@ -24,6 +24,7 @@ TILE_ROWS = 6
 PANEL = 64 if LANES == 16 else 16
 """Weights are packed in panels of this many outputs. A tile then fills three quarters of the registers."""
 _CACHE_LINE = 16
+ATTENTION_PACE = 2 * LANES
 
 
 def _on_its_own(emit: Callable[..., None]) -> Callable[..., None]:
@@ -44,6 +45,19 @@ def _on_its_own(emit: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
+def _prefetching(
+    builder: ir.IRBuilder, wanted_next: ir.Value, pace: ir.Value, most: int
+) -> Callable[[ir.Value], None]:
+    """Ask memory for `pace` numbers at each step of a tile, up to `most`, so that later work need not wait."""
+
+    def prefetch(k: ir.Value) -> None:
+        for offset in range(0, most, _CACHE_LINE):
+            at = builder.gep(builder.gep(wanted_next, [builder.mul(k, pace)]), [k.type(offset)])
+            call_llvm(builder, "prefetch.p0", ir.VoidType(), at, INT32(0), INT32(2), INT32(1))
+
+    return prefetch
+
+
 def _emit_tile(
     builder: ir.IRBuilder,
     rows: int,
@@ -52,7 +66,7 @@ def _emit_tile(
     left_at: Callable[[int, ir.Value], ir.Value],
     right: ir.Value,
     out: ir.Value,
-    each_step: Callable[[ir.Value], None] = lambda k: None,
+    each_step: Callable[[ir.Value], None],
 ) -> None:
     """out[row, :] is the sum over k of left[row, k] * right[k, :]. `right` and `out` are `columns` wide."""
     whole, offsets = depth.type, range(0, columns, LANES)
@@ -83,13 +97,7 @@ def rows_by_panel(
     wanted_next: ir.Value,
     pace: ir.Value,
 ) -> None:
-    """Meanwhile asks memory for `pace` numbers a step from `wanted_next`, so the next panel need not wait."""
-    whole, lines = depth.type, PANEL // _CACHE_LINE
-
-    def prefetch(k: ir.Value) -> None:
-        for line in range(lines):
-            at = builder.gep(builder.gep(wanted_next, [builder.mul(k, pace)]), [whole(line * _CACHE_LINE)])
-            call_llvm(builder, "prefetch.p0", ir.VoidType(), at, INT32(0), INT32(2), INT32(1))
+    whole, prefetch = depth.type, _prefetching(builder, wanted_next, pace, PANEL)
 
     def x_at(row: int, k: ir.Value) -> ir.Value:
         return builder.gep(x, [builder.add(builder.mul(depth, whole(row)), k)])
@@ -99,20 +107,35 @@ def rows_by_panel(
             _emit_tile(builder, count, PANEL, depth, x_at, panel, out, prefetch)
 
 
-@instruction(types.void, pointer, index, pointer, pointer)
+@instruction(types.void, pointer, index, pointer, pointer, pointer, index)
 @_on_its_own
 def keys_by_queries(
-    builder: ir.IRBuilder, keys: ir.Value, depth: ir.Value, queries: ir.Value, out: ir.Value
+    builder: ir.IRBuilder,
+    keys: ir.Value,
+    depth: ir.Value,
+    queries: ir.Value,
+    out: ir.Value,
+    wanted_next: ir.Value,
+    pace: ir.Value,
 ) -> None:
     """Both are (depth, LANES). `out` gets a vector of queries for each key."""
 
     def key_at(row: int, k: ir.Value) -> ir.Value:
         return builder.gep(keys, [builder.add(builder.mul(k, k.type(LANES)), k.type(row))])
 
-    _emit_tile(builder, LANES, LANES, depth, key_at, queries, out)
+    _emit_tile(
+        builder,
+        LANES,
+        LANES,
+        depth,
+        key_at,
+        queries,
+        out,
+        _prefetching(builder, wanted_next, pace, ATTENTION_PACE),
+    )
 
 
-@instruction(types.void, pointer, index, index, pointer, pointer)
+@instruction(types.void, pointer, index, index, pointer, pointer, pointer, index)
 @_on_its_own
 def values_by_weights(
     builder: ir.IRBuilder,
@@ -121,6 +144,8 @@ def values_by_weights(
     bars: ir.Value,
     weights: ir.Value,
     out: ir.Value,
+    wanted_next: ir.Value,
+    pace: ir.Value,
 ) -> None:
     """`values` is blocks of (features, LANES bars). `out` gets a vector of queries a feature."""
 
@@ -129,4 +154,13 @@ def values_by_weights(
         start = builder.gep(values, [builder.add(builder.mul(block, block_step), lane)])
         return builder.gep(start, [k.type(row * LANES)])
 
-    _emit_tile(builder, LANES, LANES, bars, value_at, weights, out)
+    _emit_tile(
+        builder,
+        LANES,
+        LANES,
+        bars,
+        value_at,
+        weights,
+        out,
+        _prefetching(builder, wanted_next, pace, ATTENTION_PACE),
+    )
