@@ -79,7 +79,7 @@ def linear(
 ) -> None:
     """`panels` is (panels, depth, PANEL). A gated panel's second half holds the gates of its first.
 
-    Each panel is fetched while the one before it is multiplied; during the last, so is the next layer's first.
+    Each panel is fetched while the one before it is multiplied; during the last, the next layer's first.
     """
     rows, panel_size = x.size // depth, depth * PANEL
     panel_count, outputs = panels.size // panel_size, PANEL // 2 if gated else PANEL

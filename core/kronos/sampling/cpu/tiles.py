@@ -48,7 +48,7 @@ def _on_its_own(emit: Callable[..., None]) -> Callable[..., None]:
 def _prefetching(
     builder: ir.IRBuilder, wanted_next: ir.Value, pace: ir.Value, most: int
 ) -> Callable[[ir.Value], None]:
-    """Ask memory for `pace` numbers at each step of a tile, up to `most`, so that later work need not wait."""
+    """Ask memory for `pace` numbers at each step of a tile, up to `most`, so later work need not wait."""
 
     def prefetch(k: ir.Value) -> None:
         for offset in range(0, most, _CACHE_LINE):
