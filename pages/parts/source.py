@@ -89,7 +89,7 @@ def _show_details() -> None:
     if isinstance(reading, InputError):
         return
     times = pd.DatetimeIndex(reading.series.bars.index)
-    st.caption(plain(f"{len(times):,} {bar_label(times)} bars, {times[0]:%Y-%m-%d} to {times[-1]:%Y-%m-%d}"))
+    st.caption(f"{len(times):,} {bar_label(times)} bars  \n{times[0]:%Y-%m-%d} to {times[-1]:%Y-%m-%d}")
     if count := len(reading.notices):
         label = f"{count} note{'s' * (count > 1)} on these bars"
         st.page_link(
