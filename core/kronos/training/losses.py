@@ -11,6 +11,7 @@ from ..predictor import Predictor
 from ..tokenizer import Tokenizer
 from . import grid
 from .plan import Recipe
+from .pull import pull_loss
 from .windows import Batch
 
 WILDEST_MOVE = 6
@@ -18,7 +19,11 @@ WILDEST_MOVE = 6
 
 
 def predictor_loss(
-    predictor: Predictor, tokenizer: Tokenizer, batch: Batch, recipe: Recipe | None = None
+    predictor: Predictor,
+    tokenizer: Tokenizer,
+    batch: Batch,
+    recipe: Recipe | None = None,
+    levels: Tensor | None = None,
 ) -> Tensor:
     """The mean of the two tokens' cross-entropies, with whatever a `recipe` changes for training."""
     # Tokens must be the very ones that a forecast would read, so they are never made in low precision.
@@ -35,9 +40,13 @@ def predictor_loss(
     loss = loss + F.cross_entropy(fine_logits, fine[some, later].flatten())
     if recipe and tokenizer.config == grid.CONFIG:
         steering = _moment_loss(log_odds, grid.level_of(coarse[:, asked]), batch.daily, recipe)
-        # Only its gradient is added, so that training and validation losses can be read side by side.
-        loss = loss + steering - steering.detach()
-    return loss / 2
+    elif recipe and levels is not None:
+        last = slice(batch.lookback - 1, -1)
+        steering = recipe.pull_penalty * pull_loss(log_odds, coarse[:, last], batch.bars[:, last, 3], levels)
+    else:
+        return loss / 2
+    # Only its gradient is added, so that training and validation losses can be read side by side.
+    return (loss + steering - steering.detach()) / 2
 
 
 def _moment_loss(log_odds: Tensor, closes: Tensor, daily: Tensor, recipe: Recipe) -> Tensor:

@@ -61,14 +61,21 @@ class Recipe:
     drift_penalty: float = 0.0
     variance_weight: float = 0.5
     """With `drift_penalty`, the weights of two more losses. Only the grid tokenizer allows them."""
+    pull_penalty: float = 0.0
+    """What other tokenizers allow in their place. From about 0.4 it overshoots into a push."""
     fine_share: float = 1.0
     """Whose fine token is learned. It says little of the close, and costs a third of a step."""
 
 
 FINE_TUNING = Recipe(
-    learning_rate=4e-3, bars_per_step=1536, validation_share=0.15, mirrored=0.5, redirected=0.5
+    learning_rate=4e-3,
+    bars_per_step=1536,
+    validation_share=0.15,
+    mirrored=0.5,
+    redirected=0.5,
+    pull_penalty=0.1,
 )
-FINE_TUNING_ON_GRID = replace(FINE_TUNING, learning_rate=5e-4, drift_penalty=1.0)
+FINE_TUNING_ON_GRID = replace(FINE_TUNING, learning_rate=5e-4, drift_penalty=1.0, pull_penalty=0.0)
 """Our own models have no pull to unlearn, so large steps would only make them forget."""
 FROM_SCRATCH = Recipe(
     learning_rate=3e-3,

@@ -4,9 +4,11 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -20,12 +22,14 @@ from .draft import Draft
 from .losses import predictor_loss, tokenizer_loss
 from .plan import SCRATCH, Plan
 from .precision import low_precision
+from .pull import token_levels
 from .scratch import fold_tables
 from .stage import Check, Diverged, Stage
 from .start import Start, start_for
 from .windows import Batch
 
 TOKENIZER_SHARE = 0.3
+LEVEL_BATCHES = 30
 SAVE_SECONDS = 3.0
 VALIDATION_WORK = 4e10
 """Validation bars times the predictor's weights, so that a check costs about the same for every size."""
@@ -103,9 +107,18 @@ def _stages(start: Start, plan: Plan, device: torch.device) -> list[Stage]:
     tokenizer, predictor = start.tokenizer.to(device).eval(), start.predictor.to(device).eval()
     recipe = start.recipe
 
+    @cache
+    def levels() -> Tensor:
+        """Not before the predictor's first step, since the tokenizer may be trained first."""
+        rng = np.random.default_rng(plan.seed)
+        return token_levels(
+            tokenizer, (start.windows.draw(rng).bars.to(device) for _ in range(LEVEL_BATCHES))
+        )
+
     def training_loss(batch: Batch) -> Tensor:
+        known_levels = levels() if recipe.pull_penalty else None
         with low_precision(device):
-            return predictor_loss(predictor, tokenizer, batch, recipe)
+            return predictor_loss(predictor, tokenizer, batch, recipe, known_levels)
 
     def validation_loss(batch: Batch) -> Tensor:
         with low_precision(device):

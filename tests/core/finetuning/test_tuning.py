@@ -8,7 +8,7 @@ from tests.made_up import random_walk
 
 
 def test_a_short_run_undoes_most_of_a_pull_to_the_window_mean(tmp_path):
-    bars = random_walk(2000)
+    bars = random_walk(2600)
     plan = Plan(base=str(MODELS / "reverting"), until=bars.index[1399], steps=50)
     comparing = EvaluationSettings(forecast=ForecastSettings(horizon=12))
     comparison = fine_tune(Request([PriceSeries("walk", bars)], tmp_path / "out", plan, comparing))
