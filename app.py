@@ -26,7 +26,8 @@ _LESS_HEADROOM = ".stMainBlockContainer { padding: 4.5rem 2.5rem 4rem; }"
 
 
 def main() -> None:
-    st.set_page_config(page_title="Candlewise", page_icon=":material/candlestick_chart:", layout="wide")
+    # A Material icon here would be fetched from Google.
+    st.set_page_config(page_title="Candlewise", page_icon="🕯️", layout="wide")
     st.html(f"<style>{_LESS_HEADROOM}</style>")
     pages = {
         section: [

@@ -50,7 +50,8 @@ def test_upload_slide_export_and_open_a_window(server, tab, candlewise, tmp_path
     first_window.click(force=True)
     expect(chart).to_contain_text("mine: forecast from 2015-04-06")
     expect(chart).to_contain_text("65 bars in")
-    assert "origin=-192" in tab.url and "horizon=6" in tab.url and not elsewhere
+    assert "origin=-192" in tab.url and "horizon=6" in tab.url
+    assert elsewhere == []
 
 
 def test_a_links_settings_survive_the_first_page_switch(server, tab):

@@ -111,7 +111,12 @@ def test_the_diagnostics_tell_the_models_apart_and_calibration_mends_the_worse()
     assert pull_of(biased.windows_of("kronos_raw")).is_pulled and not pull_of(sound.windows).is_pulled
     assert "Raw Kronos is worse than repeating the last close" in biased.verdict
     scores = biased.scores.set_index("forecaster")
-    assert scores.loc["kronos_raw", "coverage_90"] < 0.7 and 0.85 < scores.loc["kronos", "coverage_90"] < 0.95
+    steps = sound.records
+    true_band = (
+        abs(np.log(steps["actual"] / steps["last_close"])) < 1.645 * 0.01 * steps["step"] ** 0.5
+    ).mean()
+    assert scores.loc["kronos_raw", "coverage_90"] < 0.7
+    assert scores.loc["kronos", "coverage_90"] == pytest.approx(true_band, abs=0.03)
     assert scores.loc["kronos", "mae_ratio"] < 1.02
 
 
