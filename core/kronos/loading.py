@@ -38,9 +38,12 @@ def load_kronos(
 def find_folder(model: str | Path) -> Path:
     if model == catalogue.BUNDLED:
         return catalogue.BUNDLED_FOLDER
-    # Unlike pathlib's, these two do not raise for an unknown user or a name that is too long.
-    for folder in Path(os.path.expanduser(model)), catalogue.models_folder() / model:  # noqa: PTH111
-        if os.path.isdir(folder):  # noqa: PTH112
+    # Unlike pathlib's, these do not raise for an unknown user or a name that is too long.
+    given = Path(os.path.expanduser(model))  # noqa: PTH111
+    own = catalogue.models_folder() / model
+    # A folder that merely shares the name of one of the user's models must not hide it.
+    for folder, sign in (given, given / "predictor"), (own, own), (given, given):
+        if os.path.isdir(sign):  # noqa: PTH112
             return folder.resolve()
     names = ", ".join([catalogue.BUNDLED, *catalogue.OFFICIAL, *(own.name for own in catalogue.own_models())])
     raise InputError(
