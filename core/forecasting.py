@@ -16,7 +16,7 @@ from .forecasters.caveats import context_warning, hindsight_warning, training_wa
 from .forecasters.kronos import CandlePrediction
 from .forecasters.lineup import lineup, raw_kronos
 from .forecasters.names import LABELS
-from .forecasters.protocol import FitFailed, Prediction, Window
+from .forecasters.protocol import FitFailed, Prediction, Window, is_flat
 from .forecasters.settings import ForecastSettings
 from .moments import position_at
 from .progress import Progress, silent
@@ -196,7 +196,7 @@ def _window(series: PriceSeries, settings: ForecastSettings, origin: pd.Timestam
             f"Shorten the lookback, or {'load a longer file' if origin is None else 'choose a later origin'}."
         )
     window = Window.at(series, position, settings.horizon)
-    if window.is_flat(settings.lookback):
+    if is_flat(window.closes, position, settings.lookback):
         raise InputError(
             f"The close of {series.name} is flat over the {settings.lookback} bars up to "
             f"{moment(window.past.index[-1])}, so there is nothing to forecast from. "

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..bars.series import PriceSeries
 from ..errors import InputError
+from ..forecasters.protocol import is_flat
 from ..moments import parse_time, position_at
 from .settings import USUAL_WINDOWS, EvaluationSettings
 
@@ -42,7 +43,7 @@ def choose_origins(series: PriceSeries, settings: EvaluationSettings) -> list[in
 def moving_origins(series: PriceSeries, origins: list[int], lookback: int) -> list[int]:
     """Those whose lookback is not flat."""
     closes = series.bars["close"].to_numpy()
-    if moving := [origin for origin in origins if np.ptp(closes[origin + 1 - lookback : origin + 1]) > 0]:
+    if moving := [origin for origin in origins if not is_flat(closes, origin, lookback)]:
         return moving
     raise InputError(
         f"The close of {series.name} is flat over every lookback, so there is nothing to forecast from."

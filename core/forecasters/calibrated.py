@@ -13,7 +13,7 @@ from . import calibration, candles
 from .calibration import Calibration, Opinions
 from .garch import Garch
 from .kronos import CandlePrediction, RawKronos
-from .protocol import FitFailed, Prediction, Window
+from .protocol import FitFailed, Prediction, Window, is_flat
 from .volatility import Har
 
 TRIAL_WINDOWS = 48
@@ -94,10 +94,9 @@ class CalibratedKronos:
         return calibration.learn(Opinions(drift, steps, variances), moves)
 
     def _trial_origins(self, window: Window) -> list[int]:
-        """Windows that have ended, on a grid from the first bar, so that neighbouring origins share them."""
-        lookback, horizon = self.raw.lookback, window.horizon
-        grid = range(lookback - 1, len(window.past) - horizon, horizon)[-TRIAL_WINDOWS:]
-        return [origin for origin in grid if not window.is_flat(lookback, origin)]
+        lookback = self.raw.lookback
+        grid = trial_grid(len(window.past) - 1, lookback, window.horizon)
+        return [origin for origin in grid if not is_flat(window.closes, origin, lookback)]
 
     def _trial_key(self, window: Window, origin: int) -> tuple[object, ...]:
         return self._trials.key, window.source, origin, window.horizon
@@ -110,6 +109,11 @@ class CalibratedKronos:
             return np.concatenate([said.drift, said.steps, moves, said.variances])
 
         return memo.once(self._trial_key(window, origin), run)
+
+
+def trial_grid(origin: int, lookback: int, horizon: int) -> range:
+    """Windows that ended by `origin`, counted from the first bar, so that neighbouring origins share them."""
+    return range(lookback - 1, origin + 1 - horizon, horizon)[-TRIAL_WINDOWS:]
 
 
 def _opinions(own: Prediction, window: Window) -> Opinions:

@@ -57,11 +57,6 @@ class Window:
         """The last `count` log returns, or all that there are."""
         return np.diff(np.log(self.closes[-count - 1 :]))
 
-    def is_flat(self, lookback: int, origin: int | None = None) -> bool:
-        """Whether the close stands still over the lookback, here or at an earlier origin."""
-        closes = self.closes if origin is None else self.closes[: origin + 1]
-        return bool(np.ptp(closes[-lookback:]) == 0)
-
     def random(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, len(self.past)])
 
@@ -122,6 +117,11 @@ class Forecaster(Protocol):
 
 BASELINE_DRAWS = 500
 """With their mirror images, enough paths that a baseline never loses through noise of its own."""
+
+
+def is_flat(closes: np.ndarray, origin: int, lookback: int) -> bool:
+    """Whether the close stands still over the lookback that ends at `origin`."""
+    return bool(np.ptp(closes[origin + 1 - lookback : origin + 1]) == 0)
 
 
 def realised_variance(last_close: float | np.ndarray, closes: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..evaluation.bias import pull_of
 from ..evaluation.settings import EvaluationSettings
 from ..evaluation.significance import FEWEST_WINDOWS
 from ..evaluation.walk_forward import evaluate
-from ..forecasters.calibrated import TRIAL_PATHS, TRIAL_WINDOWS
+from ..forecasters.calibrated import TRIAL_PATHS, trial_grid
 from ..forecasters.protocol import realised_variance
 from ..forecasting import Forecast, forecast
 from .past import windows_before
@@ -72,7 +72,7 @@ def _volatility_ratio(series: PriceSeries, origin: int, result: Forecast) -> flo
 def _bias(series: PriceSeries, origin: int, model: "Kronos", settings: ScanSettings) -> Row:
     """On the windows, paths and seed of calibration's trials, which have been sampled already."""
     asked = settings.forecast
-    trials = range(asked.lookback - 1, origin + 1 - asked.horizon, asked.horizon)[-TRIAL_WINDOWS:]
+    trials = trial_grid(origin, asked.lookback, asked.horizon)
     if len(trials) < FEWEST_WINDOWS:
         return {}
     same_as_trials = EvaluationSettings(
